@@ -201,6 +201,12 @@ def one_action(env: Environment) -> Action:
     return jnp.zeros(players, jnp.int32)
 
 
+@jax.jit
+def first_states(env: Environment, keys: PRNGKeyArray) -> State:
+    """Return a state from `env.init` for each key."""
+    return jax.vmap(env.init)(keys)
+
+
 def batch_shape(env: Environment, states: State) -> tuple[int, ...]:
     """Return the leading axes that `states` has beyond those of one state."""
     single = one_state(env)

@@ -54,6 +54,12 @@ def spread(
     return run
 
 
+def in_turn_on_cpu(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a CPU take large items in turn: each gets the same arithmetic, and `cond` skips work."""
+    on_cpu = jax.default_backend() == "cpu"
+    return jax.custom_batching.sequential_vmap(function) if on_cpu else function
+
+
 def _batch_size(args: tuple[PyTree, ...], axes: Axes) -> int:
     if len(axes) != len(args) or not set(axes) <= {0, None}:
         raise InputError(f"in_axes needs 0 or None for each of {len(args)} arguments, not {axes}.")

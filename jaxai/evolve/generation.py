@@ -1,6 +1,5 @@
 """One generation of many independent searches, as one compiled call."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from jaxai.core.component import Component
 from jaxai.core.devices import device_bytes
 from jaxai.core.errors import InputError
 from jaxai.core.layout import devices_are_free, everywhere, mesh
-from jaxai.core.spread import spread
+from jaxai.core.spread import in_turn_on_cpu, spread
 from jaxai.evolve import strategy
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategy import Strategy
@@ -74,15 +73,8 @@ def _sealed(function: Callable[..., Any], always: Array, *args: Any) -> Any:
 def _each_seed(function: Callable[..., Any], plan: Plan, keys: PRNGKeyArray, rows: PyTree) -> Any:
     """Share out the seeds if there are enough for every device, and else each population."""
     if len(keys) >= jax.device_count():
-        return everywhere(spread(_in_turn(function), (None, 0, 0))(plan, keys, rows))
+        return everywhere(spread(in_turn_on_cpu(function), (None, 0, 0))(plan, keys, rows))
     return everywhere(lax.map(lambda row: function(plan, *row), (keys, rows)))
-
-
-@functools.cache
-def _in_turn(function: Callable[..., Any]) -> Callable[..., Any]:
-    # A CPU takes seeds in turn: each then gets the same arithmetic, and a solved one is skipped.
-    on_cpu = jax.default_backend() == "cpu"
-    return jax.custom_batching.sequential_vmap(function) if on_cpu else function
 
 
 @jax.jit

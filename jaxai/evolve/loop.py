@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree
 from jaxai.core import lanes, layout, noise
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, quote, require_count
+from jaxai.core.together import together
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan, Search
 from jaxai.evolve.space import Bounds, Space
@@ -62,7 +63,7 @@ class Progress:
     def begin(cls, plan: Plan, keys: PRNGKeyArray, spaces: Space) -> "Progress":
         """Start a search for each key, in the space with the same index."""
         plan, keys = layout.everywhere((lanes.firm(plan), keys))
-        return cls(plan, keys, generation.begin(plan, keys, layout.everywhere(spaces)))
+        return cls(plan, keys, together(generation.begin, plan, keys, layout.everywhere(spaces)))
 
     def solved(self) -> Bool[np.ndarray, " seeds"]:
         """Return which searches have reached the target."""
@@ -71,7 +72,7 @@ class Progress:
 
     def advanced(self) -> "Progress":
         """Return the progress after one more generation."""
-        searches, metrics = generation.advance(self.plan, self.keys, self.searches)
+        searches, metrics = together(generation.advance, self.plan, self.keys, self.searches)
         latest = ({name: np.array(value) for name, value in metrics.items()}, self.latest)
         return dataclasses.replace(
             self, searches=searches, generations=self.generations + 1, latest=latest

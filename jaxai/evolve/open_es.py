@@ -9,7 +9,8 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from jaxai.core import lanes
-from jaxai.core.errors import InputError, quote, require_within
+from jaxai.core.errors import require_within
+from jaxai.core.optimizers import at_rate, require_optimizer
 from jaxai.evolve import strategy
 from jaxai.evolve.draws import Draws
 from jaxai.evolve.space import Space
@@ -44,8 +45,7 @@ class OpenES(Strategy):
         strategy.require_members(self.population_size)
         require_within("step_size", self.step_size, strategy.LEAST_STEP, strategy.MOST_STEP)
         require_within("learning_rate", self.learning_rate, 0, strategy.MOST_STEP)
-        if not (callable(self.optimizer) or hasattr(self.optimizer, "update")):
-            raise InputError(f"Give an optimizer such as optax.adam, not {quote(self.optimizer)}.")
+        require_optimizer(self.optimizer)
 
     def start(self, key: PRNGKeyArray, space: Space) -> OpenESState:
         mean = space.origin()
@@ -77,4 +77,4 @@ class OpenES(Strategy):
         return state.space.decode(state.mean)
 
     def _optimizer(self) -> optax.GradientTransformation:
-        return self.optimizer(self.learning_rate) if callable(self.optimizer) else self.optimizer
+        return at_rate(self.optimizer, self.learning_rate)

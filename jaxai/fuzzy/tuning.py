@@ -10,8 +10,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from jaxai.core.errors import InputError, require_count
+from jaxai.core.errors import InputError, require_count, require_within
+from jaxai.core.optimizers import at_rate, require_optimizer
 from jaxai.core.spread import spread
+from jaxai.core.together import together
 from jaxai.fuzzy import probes
 from jaxai.fuzzy.evaluation import Inputs, column
 from jaxai.fuzzy.inference import infer
@@ -63,6 +65,7 @@ def tune(
     *,
     parts: Sequence[str] = PARTS,
     steps: int = 1000,
+    learning_rate: float = 0.01,
     optimizer: Any = None,
     key: Any = None,
     progress: Callable[[int], None] | None = None,
@@ -78,20 +81,22 @@ def tune(
         targets: A column for each output to fit. NaN marks a value that isn't known.
         parts: What may change: `input_sets`, `output_sets`, `weights` and `conclusions`.
         steps: The number of gradient steps.
-        optimizer: An optax optimizer. By default, Adam with a rate that decays from 0.01.
+        learning_rate: The optimizer's step size.
+        optimizer: An optax function such as `optax.sgd`, or a finished optimizer, for a schedule.
+            By default, Adam with a rate that decays over the steps.
         key: Picks each step's 4,096 examples, if there are more than that.
         progress: Called now and then with the number of steps done.
     """
-    import optax
-
     require_count("steps", steps, 1)
+    require_within("learning_rate", learning_rate, 0, np.inf)
     examples = as_examples(module, inputs, targets)
     searches = "conclusions" in Tunable.of(module, parts).parts
     tunable = Tunable.of(module, [part for part in PARTS[:3] if part in parts])
-    optimizer = optimizer or _adam(steps)
+    optimizer, rate = optimizer or _decaying_adam(steps), np.float32(learning_rate)
+    require_optimizer(optimizer)
     key = jax.random.key(0) if key is None else key
     vector, length = jnp.zeros(tunable.size), -(-steps // _ROUNDS)
-    state = optax.with_extra_args_support(optimizer).init(vector)
+    state = at_rate(optimizer, rate).init(vector)
     judged = examples.take(np.random.default_rng(0).permutation(examples.size)[:_MOST_IN_A_BATCH])
     best, least, errors = module, float(loss(module, judged)), []
     first = least**0.5
@@ -100,9 +105,8 @@ def tune(
             found, _ = improve_conclusions(_decode(tunable, vector), judged)
             tunable = tunable.replace(start=module.replace(conclusions=found))
         count, own_key = min(length, steps - done), jax.random.fold_in(key, done)
-        vector, state, losses = _descend(
-            optimizer, length, count, tunable, vector, state, examples, own_key
-        )
+        pace = (optimizer, length, rate, np.int32(count))
+        vector, state, losses = together(_descend, *pace, tunable, vector, state, examples, own_key)
         errors.append(np.sqrt(losses[:count]))
         if (latest := float(loss(candidate := _decode(tunable, vector), judged))) < least:
             best, least = candidate, latest
@@ -113,10 +117,10 @@ def tune(
 
 
 @functools.lru_cache(maxsize=16)
-def _adam(steps: int) -> Any:
+def _decaying_adam(steps: int) -> Callable[..., Any]:
     import optax
 
-    return optax.adam(optax.cosine_decay_schedule(0.01, steps, alpha=0.001))
+    return lambda rate: optax.adam(optax.cosine_decay_schedule(rate, steps, alpha=0.001))
 
 
 def as_examples(module: Module, inputs: Inputs, targets: Inputs) -> Examples:
@@ -162,6 +166,7 @@ _decode = jax.jit(Tunable.module)
 def _descend(
     optimizer: Any,
     length: int,
+    learning_rate: Array,
     count: Array,
     tunable: Tunable,
     vector: Array,
@@ -170,6 +175,8 @@ def _descend(
     key: Any,
 ) -> tuple[Array, Any, Array]:
     import optax
+
+    method = optax.with_extra_args_support(at_rate(optimizer, learning_rate))
 
     def step(number: Array, carry: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
         (vector, state, losses), batch = carry, examples
@@ -184,7 +191,7 @@ def _descend(
 
         value, gradient = jax.value_and_grad(objective)(vector)
         gradient = jnp.where(jnp.isfinite(gradient), gradient, 0)
-        change, state = optax.with_extra_args_support(optimizer).update(
+        change, state = method.update(
             gradient, state, vector, value=value, grad=gradient, value_fn=objective
         )
         return vector + change, state, losses.at[number].set(value)

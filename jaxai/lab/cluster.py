@@ -53,12 +53,12 @@ class Cluster(Settings):
         executor.update_parameters(name="jaxai", **self.model_dump(include=_SHARED_KEYS), **own)
         return executor
 
-    def run(self, job: Job, groups: list[list[Path]]) -> None:
-        """Run the points whose folders are given, with those of one structure together."""
+    def run(self, job: Job, folders: list[Path]) -> None:
+        """Run the points whose folders are given. Neighbours go to the same job."""
         from submitit.core.utils import FailedJobError
         from submitit.helpers import CommandFunction
 
-        paths = [str(path.resolve()) for group in groups for path in group]
+        paths = [str(path.resolve()) for path in folders]
         if not paths:
             return
         command = [sys.executable, "-m", "jaxai.lab.worker"]

@@ -14,7 +14,7 @@ from jaxai.lab import own_code
 from jaxai.lab.experiment import Job, Outcome, Runnable
 from jaxai.lab.report import Section, render
 
-_LIBRARIES = ("jaxai", "jax", "jaxlib", "numpy", "optax", "chex")
+_LIBRARIES = ("jaxai", "jax", "jaxlib", "numpy", "optax")
 
 
 def conduct(experiment: Runnable, job: Job, name: str) -> Outcome:

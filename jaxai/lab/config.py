@@ -15,8 +15,9 @@ from jaxai.lab import axes
 from jaxai.lab.catalogue import KINDS, experiment_class
 from jaxai.lab.cluster import Cluster
 from jaxai.lab.experiment import Experiment
+from jaxai.lab.points import Point
 from jaxai.lab.settings import Origin, explain
-from jaxai.lab.sweep import Point, Sweep
+from jaxai.lab.sweep import Sweep
 
 
 class _Change(NamedTuple):
@@ -82,17 +83,19 @@ def _sweep(
     except pydantic.ValidationError as error:
         keys, message = explain(error.errors()[0])
         raise InputError(_locate(document, changes, ("cluster", *keys), message)) from None
-    for values, labels in axes.grid(swept):
+    grid = list(axes.grid(swept))
+    for values, labels in grid:
         own, made = {k: v for k, v in content.items() if k != "cluster"}, list(changes)
         for axis, value in zip(swept, values, strict=True):
             source = f"{_sweep_place(document, changes, axis.keys)}, at {quote(value)}"
             made.append(_Change(source, axis.keys, value))
             own = _with_value(own, axis.keys, made[-1])
         apart = Origin(origin.folder, origin.typed)
-        points.append(Point(labels, _experiment(document, made, own, apart), apart.inputs))
+        name = ", ".join(f"{key}={label}" for key, label in labels.items())
+        points.append(Point(name, _experiment(document, made, own, apart), apart.inputs))
         origin.found |= apart.found
     whole = content | {"sweep": {axis.name: axis.values for axis in swept}}
-    return Sweep(origin.made_absolute(whole), points, cluster)
+    return Sweep(origin.made_absolute(whole), points, [labels for _, labels in grid], cluster)
 
 
 def _locate(document: Document, changes: list[_Change], keys: Keys, message: str) -> str:

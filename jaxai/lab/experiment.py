@@ -1,12 +1,11 @@
 """What a kind of experiment is given, and what it gives back."""
 
-import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Protocol
 
 import pydantic
-from rich.progress import Progress
+from rich.progress import Progress, TaskID
 
 from jaxai.lab.folder import Resumable, RunFolder
 from jaxai.lab.report import Section, Table
@@ -47,30 +46,24 @@ def estimates_of(
     ]
 
 
+@dataclasses.dataclass(frozen=True)
 class Job:
     """A running experiment's progress bar and checkpoints. If `brief`, it needn't draw."""
 
-    def __init__(self, folder: RunFolder, progress: Progress, *, brief: bool = False) -> None:
-        self.folder, self.brief = folder, brief
-        self._progress = progress
-        self._task = progress.add_task("Starting", total=None)
+    folder: RunFolder
+    progress: Progress
+    bar: TaskID
+    brief: bool = False
 
     def report(self, doing: str, done: float | None = None, total: float | None = None) -> None:
         """Say what is being done, and how much of the whole is finished."""
-        self._progress.update(self._task, description=doing, completed=done, total=total)
+        self.progress.update(self.bar, description=doing, completed=done, total=total)
 
     def once(self, name: str, compute: Callable[[], Any]) -> Any:
         """Return `compute()`, which gives plain JSON values, unless this run already saved it."""
         if not self.folder.has_checkpoint(name):
             self.folder.save_checkpoint(name, compute())
         return self.folder.load_checkpoint(name)
-
-    @contextlib.contextmanager
-    def part(self, folder: RunFolder) -> Iterator["Job"]:
-        """Give a brief job with a bar of its own, for one point of a sweep."""
-        part = Job(folder, self._progress, brief=True)
-        yield part
-        self._progress.remove_task(part._task)
 
 
 class Runnable(Resumable, Protocol):

@@ -11,8 +11,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 from jaxai.core import noise
 from jaxai.core.agent import Agent, Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment
-from jaxai.core.episode import alternating
+from jaxai.core.episode import alternating, seat
 from jaxai.core.rollout import rollout
+from jaxai.core.together import together
 from jaxai.lab import statistics
 
 RECORD_COLUMNS = ("Wins", "Draws", "Losses", "Score", "95% interval")
@@ -66,7 +67,7 @@ def play(
     keys, results = noise.item_keys(key, pieces * size).reshape(pieces, size), []
     first = None
     for piece in range(pieces):
-        episodes = rollout(env, keys[piece], seats)
+        episodes = together(rollout, env, keys[piece], seat(env, seats))
         ending = (episodes.final_states, episodes.returns, episodes.lengths)
         first = first or ending
         columns = [getattr(episodes, name) for name in Games._fields[:-1]]

@@ -58,8 +58,9 @@ def run_with_outcome(
 
     folder = claim() if jax.process_count() == 1 else claim_together(claim, difference)
     try:
-        with progress_bar(show and writes) as bar:
-            outcome = conduct(experiment, Job(folder, bar), path.stem)
+        with progress_bar(show and writes) as bars:
+            job = Job(folder, bars, bars.add_task("Starting", total=None))
+            outcome = conduct(experiment, job, path.stem)
     except BaseException as error:
         if writes and not folder.discard_if_no_results():
             error.add_note(f"To continue, run the same command with --out {folder.path} --resume.")

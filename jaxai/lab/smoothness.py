@@ -13,6 +13,7 @@ from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Action, Environment
 from jaxai.core.features import Features
 from jaxai.core.spread import spread
+from jaxai.core.together import together
 
 # Changes from one step to the next, as shares of a range.
 CALM = 0.05
@@ -68,7 +69,7 @@ def _largest_share(features: Features, before: list[Array], now: list[Array]) ->
 
 def watch(env: Environment, keys: PRNGKeyArray, agent: Agent) -> Watch:
     """Play the episodes that `rollout(env, keys, agent)` would, and count the controls' jumps."""
-    return jax.device_get(spread(_watch, (None, 0, None))(env, keys, _Watched(agent)))
+    return jax.device_get(together(_watch_all, env, keys, _Watched(agent)))
 
 
 def _watch(env: Environment, key: PRNGKeyArray, watched: _Watched) -> Watch:
@@ -77,6 +78,9 @@ def _watch(env: Environment, key: PRNGKeyArray, watched: _Watched) -> Watch:
     measures = env.measure(end.state) if hasattr(env, "measure") else {}
     means = {name: jnp.float32(value).mean() for name, value in measures.items()}
     return Watch(end.returns, end.length, end.memories[0][2], means)
+
+
+_watch_all = spread(_watch, (None, 0, None))
 
 
 def respond(

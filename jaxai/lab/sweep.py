@@ -1,37 +1,14 @@
 """One config, run at each point of a grid."""
 
 import dataclasses
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from jaxai.core.errors import InputError
 from jaxai.lab import sweep_report
 from jaxai.lab.axes import Label
 from jaxai.lab.cluster import Cluster
-from jaxai.lab.conduct import conduct
-from jaxai.lab.experiment import Experiment, Job, Outcome
+from jaxai.lab.experiment import Job, Outcome
 from jaxai.lab.folder import RunFolder, point_path
-
-
-class Point(NamedTuple):
-    """The swept keys' values, the experiment that they give, and the files that it reads."""
-
-    labels: dict[str, Label]
-    experiment: Experiment
-    inputs: set[Path]
-
-    def structure(self) -> str:
-        """Return what sets the point apart, but for the numbers that need no new compilation."""
-
-        def without_floats(content: Any) -> Any:
-            if isinstance(content, dict):
-                return {key: without_floats(value) for key, value in content.items()}
-            if isinstance(content, list):
-                return list(map(without_floats, content))
-            return None if isinstance(content, float) else content
-
-        return repr(without_floats(self.experiment.resolved() | {"seed": None}))
+from jaxai.lab.points import Point, run_points, unfinished
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +17,7 @@ class Sweep:
 
     content: dict[str, Any]
     points: list[Point]
+    labels: list[dict[str, Label]]
     cluster: Cluster | None
 
     @property
@@ -70,35 +48,13 @@ class Sweep:
         return None
 
     def run(self, job: Job) -> Outcome:
-        paths = [point_path(job.folder.path, number) for number in range(len(self.points))]
-        groups: dict[str, list[int]] = {}
-        for number, (point, path) in enumerate(zip(self.points, paths, strict=True)):
-            if not (path.exists() and RunFolder(path, resume=True).holds(point.experiment)):
-                groups.setdefault(point.structure(), []).append(number)
+        points = {point_path(job.folder.path, n): point for n, point in enumerate(self.points)}
         if self.cluster:
-            begun = [[self._begin(n, paths[n]).path for n in group] for group in groups.values()]
-            self.cluster.run(job, begun)
+            paths = [path for group in unfinished(points) for path in group]
+            self.cluster.run(job, [points[path].begin(path).path for path in paths])
         else:
-            self._run_here(job, paths, [n for group in groups.values() for n in group])
+            job.report("Sweeping")
+            run_points(points, job.progress)
         job.report("Drawing")
-        findings = [RunFolder(path, resume=True).load_checkpoint("findings") for path in paths]
-        return sweep_report.outcome([point.labels for point in self.points], findings)
-
-    def _begin(self, number: int, path: Path) -> RunFolder:
-        folder = RunFolder(path, resume=True)
-        folder.begin(self.points[number].experiment, self.points[number].inputs)
-        return folder
-
-    def _run_here(self, job: Job, paths: list[Path], numbers: list[int]) -> None:
-        for done, number in enumerate(numbers, len(paths) - len(numbers)):
-            name = _named(self.points[number].labels.items())
-            job.report(name, done, len(paths))
-            try:
-                with job.part(self._begin(number, paths[number])) as part:
-                    conduct(self.points[number].experiment, part, name)
-            except InputError as error:
-                raise InputError(f"At {name}: {error}") from error
-
-
-def _named(labels: Iterable[tuple[str, Label]]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in labels)
+        findings = [RunFolder(path, resume=True).load_checkpoint("findings") for path in points]
+        return sweep_report.outcome(self.labels, findings)

@@ -14,6 +14,7 @@ from jaxai.core.environment import Environment, require_environment
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.features import Features
 from jaxai.core.spread import spread
+from jaxai.core.together import together
 from jaxai.learn.apprentice import Apprentice, practise
 from jaxai.trees.nodes import Node
 from jaxai.trees.tree import from_nodes
@@ -83,8 +84,8 @@ def distill(
     ) -> tuple:
         flags = (np.bool_(led), np.bool_(tested), exploration, np.int32(0))
         apprentice = Apprentice(student, teacher, opponent, room, *flags)  # type: ignore[arg-type]
-        run = spread(practise, (None, None, 0, 0))
-        notes, returns = jax.device_get(run(env, apprentice, noise.item_keys(key, episodes), sides))
+        keys = noise.item_keys(key, episodes)
+        notes, returns = jax.device_get(together(_practise_all, env, apprentice, keys, sides))
         kept = np.arange(room) < notes.turns[..., None]
         return notes.observations[kept], notes.advice[kept], returns.mean(dtype=float)
 
@@ -104,6 +105,9 @@ def distill(
         seen, labels = np.concatenate([seen, reached]), np.concatenate([labels, new])
     best = rounds - 1 - int(np.argmax(np.nan_to_num(returns[::-1], nan=-np.inf)))
     return Distilled(found[best], best, np.array(returns), np.array(agreement))
+
+
+_practise_all = spread(practise, (None, None, 0, 0))
 
 
 def require_teachable(

@@ -18,6 +18,7 @@ from jaxai.core.component import Component
 from jaxai.core.devices import device_bytes
 from jaxai.core.environment import Environment, State, require_environment
 from jaxai.core.errors import InputError, quote, require_count, require_within
+from jaxai.core.optimizers import at_rate, require_optimizer
 from jaxai.core.spread import spread
 from jaxai.learn.policy_value import PolicyValue
 from jaxai.networks.policies import scaled_width
@@ -70,7 +71,7 @@ class SelfPlay(Component):
         epochs: How often the network sees each move.
         batch_size: The moves in one step of the optimizer.
         learning_rate: The optimizer's step size.
-        optimizer: A function of the learning rate that gives an optax optimizer.
+        optimizer: An optax function such as `optax.sgd`, or a finished optimizer, for a schedule.
         trace_decay: The λ. With 1, a value's target is the game's result, and with 0, the
             network's own estimate a move later.
 
@@ -91,7 +92,7 @@ class SelfPlay(Component):
     epochs: int = 2
     batch_size: int = 256
     learning_rate: float = 1e-3
-    optimizer: Callable[..., Any] = optax.adam
+    optimizer: Callable[..., Any] | optax.GradientTransformation = optax.adam
     trace_decay: float = 0.8
 
     def __post_init__(self) -> None:
@@ -101,6 +102,7 @@ class SelfPlay(Component):
             raise InputError("Self-play searches afresh, on a fixed budget. Drop reuse or seconds.")
         for name in ("games", "steps", "epochs", "batch_size"):
             require_count(name, getattr(self, name), 1)
+        require_optimizer(self.optimizer)
         require_within("learning_rate", self.learning_rate, 0, math.inf)
         require_within("exploration", self.exploration, 0, 1)
         require_within("trace_decay", self.trace_decay, 0, 1)
@@ -134,8 +136,8 @@ class SelfPlay(Component):
         evaluator, optimizer_state, losses = _learn(
             method, env, key, training.evaluator, training.optimizer_state, jax.device_get(examples)
         )
-        after = np.int32(training.iteration + 1)
-        return Training(evaluator, optimizer_state, states, lengths, after), losses  # type: ignore[arg-type]
+        after = training.iteration + np.int32(1)
+        return Training(evaluator, optimizer_state, states, lengths, after), losses
 
 
 @jax.jit
@@ -145,7 +147,7 @@ def _begin(method: SelfPlay, env: Environment, key: PRNGKeyArray) -> Training:
     network = method.network(noise.subkey(key, 0, _NETWORK), sizes)
     evaluator = PolicyValue(network, env.features, env.actions)
     states = jax.vmap(env.init)(noise.item_keys(noise.subkey(key, 0, _START), method.games))
-    optimizer_state = method.optimizer(method.learning_rate).init(evaluator)
+    optimizer_state = at_rate(method.optimizer, method.learning_rate).init(evaluator)
     lengths = jnp.zeros(method.games, jnp.int32)
     return lanes.firm(Training(evaluator, optimizer_state, states, lengths, jnp.int32(0)))
 
@@ -207,7 +209,7 @@ def _learn(
     optimizer_state: Any,
     examples: _Example,
 ) -> tuple[PolicyValue, Any, dict[str, Array]]:
-    count, optimizer = method.games * method.steps, method.optimizer(method.learning_rate)
+    count, optimizer = method.games * method.steps, at_rate(method.optimizer, method.learning_rate)
     examples = jax.tree.map(lambda leaf: leaf.reshape(count, *leaf.shape[2:]), examples)
     # Large returns would drown the policy's gradient.
     value_weight = 1 / jnp.maximum(examples.returns.var(), 1.0)

@@ -9,7 +9,14 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from jaxai.core import lanes
-from jaxai.core.environment import Environment, State, batch_shape, one_state, require_environment
+from jaxai.core.environment import (
+    Environment,
+    State,
+    batch_shape,
+    first_states,
+    one_state,
+    require_environment,
+)
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.search.fingerprints import fingerprint
 from jaxai.search.planner import Planner, SearchResult, by_value, plan_batch, require_turns
@@ -103,7 +110,7 @@ def value_iteration(
     require_within("discount", discount, 0, 1)
     require_count("max_states", max_states, 1)
     if states is None:
-        states = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), _USUAL_STARTS))
+        states = first_states(env, jax.random.split(jax.random.key(0), _USUAL_STARTS))
     rank = len(batch_shape(env, states := lanes.firm(states)))
     starts = jax.tree.map(lambda leaf: np.reshape(leaf, (-1, *leaf.shape[rank:])), states)
     reached, codes, model = _explore(env, starts, max_states)
@@ -123,6 +130,9 @@ def _fingerprints(state: State) -> UInt32[Array, "2"]:
     return jnp.stack([fingerprint(state, salt) for salt in range(2)])
 
 
+_each_fingerprint = jax.jit(jax.vmap(_fingerprints))
+
+
 def _codes(words: ArrayLike) -> np.ndarray:
     high, low = np.asarray(words, np.uint64).reshape(-1, 2).T
     return high << np.uint64(32) | low
@@ -138,7 +148,7 @@ def _successors(env: Environment, states: State) -> tuple[State, _Model]:
         legal = env.legal(state) & ~env.done(state)
         odds = jnp.where(legal[:, None], odds, 0.0).astype(jnp.float32)
         paid = jnp.where(odds[..., None] > 0, odds[..., None] * rewards, 0.0).sum(1)
-        words = jax.vmap(jax.vmap(_fingerprints))(after)
+        words = jax.vmap(_each_fingerprint)(after)
         return after, _Model(env.player(state), legal, odds, jnp.float32(paid), words)
 
     return jax.vmap(expand)(states)
@@ -163,7 +173,7 @@ def _explore(env: Environment, starts: State, max_states: int) -> tuple[State, n
         numbers[possible] = found[inverse]
         return numbers
 
-    codes = _codes(jax.jit(jax.vmap(_fingerprints))(starts))
+    codes = _codes(_each_fingerprint(starts))
     number(starts, codes, np.ones(len(codes), bool))
     width = len(jax.eval_shape(env.outcomes, one_state(env), jnp.int32(0))[2])
     size, pieces = max(1, _TRANSITIONS_AT_ONCE // (len(env.actions) * width)), []

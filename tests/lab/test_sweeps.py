@@ -6,6 +6,7 @@ from scipy import stats
 
 from jaxai import InputError, lab
 from jaxai.lab import matches
+from jaxai.lab.catalogue import shipped_configs
 
 OWN = """\
 from jaxai import Agent
@@ -68,20 +69,20 @@ def test_the_saved_config_runs_again_from_its_own_folder(swept, tmp_path):
     assert again.summary == swept.summary
 
 
-def test_a_stopped_sweep_resumes_at_its_point(swept, config, tmp_path, monkeypatch):
-    solo, calls = matches.solo, []
+def test_a_stopped_sweep_resumes_without_its_finished_points(swept, config, tmp_path, monkeypatch):
+    solo, ended = matches.solo, []
 
     def stopping(*args):
-        calls.append(args)
-        if len(calls) == 3:
+        ended.append(solo(*args))
+        if len(ended) == 3:
             raise KeyboardInterrupt
-        return solo(*args)
+        return ended[-1]
 
     monkeypatch.setattr(matches, "solo", stopping)
     with pytest.raises(KeyboardInterrupt):
         lab.run(config, out=tmp_path, progress=False)
     assert lab.run(config, out=tmp_path, resume=True, progress=False).summary == swept.summary
-    assert len(calls) == 7
+    assert len(ended) == 7
     with pytest.raises(InputError, match=r"sweep\.seed was \[0, 1\] and is now \[0, 2\]"):
         lab.run(config, ["sweep.seed=[0, 2]"], out=tmp_path, resume=True)
 
@@ -97,34 +98,52 @@ def test_structural_values_and_whole_sections_can_be_swept(config, tmp_path):
     assert table.value.tolist() == [-2, -3]
 
 
-@pytest.mark.parametrize(
-    ("name", "key", "overrides"),
-    [
-        (
-            "connect_four",
-            "agents.uct.tree_policy.exploration",
-            [
-                "environment=tic_tac_toe",
-                "games=20",
-                "agents={a: random, uct: {kind: mcts, num_simulations: 24}}",
-            ],
-        ),
-        pytest.param(
-            "cartpole",
-            "strategy.step_size",
-            ["seeds=1", "generations=1", "strategy.population_size=8", "max_steps=50"],
-        ),
-    ],
-)
+ROCKET = shipped_configs()["raven_weapons"].parent / "fuzzy/rocket_launcher.yaml"
+
+# A config, a key to sweep, the number of programs that its runs need, and overrides that shrink it.
+SMALL = {
+    "connect_four": (
+        *("agents.uct.tree_policy.exploration", 2, "environment=tic_tac_toe", "games=20"),
+        "agents={a: random, uct: {kind: mcts, num_simulations: 24}}",
+    ),
+    "cartpole": (
+        *("strategy.step_size", 3, "seeds=1", "generations=2"),
+        *("strategy.population_size=8", "max_steps=50"),
+    ),
+    "bandits": ("policies.a.exploration", 1, "pulls=200", "runs=20", "policies={a: ucb1}"),
+    "safe_or_gamble": ("environment.safe_payment", 2, "agents={a: expectimax, b: random}"),
+    "sailing": (
+        *("environment.shift", 1, "environment.size=3", "states=20"),
+        "methods={a: [{kind: sparse_sampling, width: 1, depth: 1}]}",
+    ),
+    "raven_weapons": (
+        *("situations.ammo.low", 1, "agents=1000", "situations={ammo: {low: 0, high: 9}}"),
+        *(f"options={{rocket_launcher: {{module: {ROCKET}}}}}", "examples=[]"),
+    ),
+    "fuzzy_tuning": (
+        *("learning_rate", 1, "examples=50", "steps=10", "module.defuzzifier=average_of_maxima"),
+    ),
+}
+
+
 @pytest.mark.slow
-def test_32_numeric_values_compile_no_more_than_one(name, key, overrides, compilations, tmp_path):
-    lab.run(name, [*overrides, f"sweep.{key}=[0.5]"], out=tmp_path / "one", progress=False)
-    values = f"sweep.{key}={{low: 0.01, high: 1, count: 32, log: true}}"
-    with compilations() as compiled:
-        run = lab.run(name, [*overrides, values], out=tmp_path / "all", progress=False)
+@pytest.mark.parametrize("name", SMALL)
+def test_32_numeric_values_compile_once_and_match_their_own_runs(name, compilations, tmp_path):
+    key, programs, *overrides = SMALL[name]
+
+    def sweep(low):
+        values = f"sweep.{key}={{low: {low}, high: 0.45, count: 32}}"
+        with compilations() as compiled:
+            run = lab.run(name, [*overrides, values], out=tmp_path / str(low), progress=False)
+        return run, compiled
+
+    assert sweep(0.01)[1].count("jit(_each_point)") == programs
+    run, compiled = sweep(0.02)
     assert compiled == []
-    assert run.metrics[key].nunique() == 32
     assert run.metrics.groupby(["subject", "measure"]).value.nunique().max() > 1
+    alone = lab.run(name, [*overrides, f"sweep.{key}=[0.45]"], out=tmp_path / "one", progress=False)
+    last = run.metrics[run.metrics[key] == 0.45]
+    np.testing.assert_allclose(last.value, alone.metrics.value, rtol=1e-4, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Self
 import jax
 import numpy as np
 import pydantic
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from jaxai import search
+from jaxai.core.together import together
 from jaxai.lab import statistics
 from jaxai.lab.agents.search import AnyBanditRule
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
@@ -59,15 +61,24 @@ class Bandits(Experiment):
 
     def _play(self, policy: Any) -> list[Row]:
         key, size = jax.random.key(self.seed), (self.pulls, self.runs)
-        regrets = search.bandit_regret(
-            key, policy, np.array(self.means), *size, deviation=self.deviation
-        )
         marks = np.unique(np.geomspace(1, self.pulls, _POINTS).round().astype(int))
-        columns = zip(marks.tolist(), np.asarray(regrets)[:, marks - 1].T, strict=True)
+        regrets = together(_regrets, key, policy, np.array(self.means), size, self.deviation, marks)
+        columns = zip(marks.tolist(), np.asarray(regrets).T, strict=True)
         return [
             dict(zip(_COLUMNS, (pulls, *statistics.mean(regret)), strict=True))
             for pulls, regret in columns
         ]
+
+
+def _regrets(
+    key: PRNGKeyArray,
+    policy: Any,
+    means: Float[ArrayLike, " arms"],
+    size: tuple[int, int],
+    deviation: float | None,
+    marks: Int[np.ndarray, " marks"],
+) -> Float[Array, "runs marks"]:
+    return search.bandit_regret(key, policy, means, *size, deviation=deviation)[:, marks - 1]
 
 
 def _pictures(curves: dict[str, list[Row]]) -> Section:

@@ -10,10 +10,11 @@ import pydantic
 from jaxtyping import PRNGKeyArray
 
 from jaxai.core.agent import Agent
-from jaxai.core.environment import Environment, State
+from jaxai.core.environment import Action, Environment, State
 from jaxai.core.errors import InputError
 from jaxai.core.features import Features
 from jaxai.core.rollout import rollout
+from jaxai.core.together import together
 from jaxai.lab import own_code, statistics
 from jaxai.lab.agents import AnyAgent, fit_agents
 from jaxai.lab.environments import AnyEnvironment
@@ -77,13 +78,11 @@ def _ask(env: Environment, key: PRNGKeyArray, state: State, agent: Agent, trials
     states = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (trials, *jnp.shape(leaf))), state)
     values = np.ma.masked_all(len(env.actions))
     if isinstance(agent, Planner):
-        result = jax.device_get(plan_batch(env, key, states, agent))
+        result = jax.device_get(together(plan_batch, env, key, states, agent))
         chosen = result.action
         values = np.ma.masked_array(result.values, result.visits == 0, float).mean(0)
     else:
-        steps = rollout(env, key, agent, states=states, max_steps=1, record=True).steps
-        assert steps is not None
-        chosen = np.asarray(steps.action[:, 0])
+        chosen = np.asarray(together(_first_actions, env, key, states, agent))
 
     def row(action: int) -> Row:
         share, low, high = statistics.share(int((chosen == action).sum()), trials)
@@ -91,6 +90,12 @@ def _ask(env: Environment, key: PRNGKeyArray, state: State, agent: Agent, trials
         return {"action": list(env.actions)[action], **shares, "value": values.tolist()[action]}
 
     return [row(action) for action in np.flatnonzero(env.legal(state)).tolist()]
+
+
+def _first_actions(env: Environment, key: PRNGKeyArray, states: State, agent: Agent) -> Action:
+    steps = rollout(env, key, agent, states=states, max_steps=1, record=True).steps
+    assert steps is not None
+    return steps.action[:, 0]
 
 
 def _headline(rows: list[Row], trials: int) -> Table:

@@ -16,6 +16,7 @@ from jaxai.core import lanes, layout, noise
 from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError
+from jaxai.core.together import together
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan
 from jaxai.evolve.loop import Progress
@@ -176,13 +177,14 @@ class Evolution(Experiment):
         progress, first = self._evolve(job, self._resumed(start, checkpoints), checkpoints)
 
         job.report("Testing the champions")
-        fresh = generation.score_afresh(progress.plan, progress.keys, progress.searches.champion)
+        champions = progress.searches.champion
+        fresh = together(generation.score_afresh, progress.plan, progress.keys, champions)
         summary = results.summary(progress, jax.device_get(fresh), self.strategy.kind)
         if self.seeds > 1:
-            champions = make_folder(job.folder.path / "champions")
+            folder = make_folder(job.folder.path / "champions")
             for seed in range(self.seeds):
-                path = champions / f"seed-{seed}.safetensors"
-                save_agent(results.of_seed(progress.searches.champion, seed), path, overwrite=True)
+                path = folder / f"seed-{seed}.safetensors"
+                save_agent(results.of_seed(champions, seed), path, overwrite=True)
 
         job.report("Drawing")
         sections = []

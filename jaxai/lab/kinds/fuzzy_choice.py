@@ -8,15 +8,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pydantic
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai import fuzzy
+from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote, suggest
+from jaxai.core.together import together
 from jaxai.files.tables import read_table
 from jaxai.fuzzy import probes
 from jaxai.lab.agents.fuzzy import File, Fuzzy
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds import fuzzy_choice_report as report
+from jaxai.lab.report import Section
 from jaxai.lab.settings import Name, Settings, fault
 
 MOST_AGENTS = 1_000_000_000
@@ -38,13 +41,6 @@ class Quantity(Settings):
         if self.low > self.high or (self.whole and np.ceil(self.low) > self.high):
             raise fault("There is no value from low to high. Swap them.", "low")
         return self
-
-    def draw(self, key: Any, count: int) -> Float[Array, " agents"]:
-        """Return a value for each of some agents."""
-        if not self.whole:
-            return jax.random.uniform(key, (count,), float, self.low, self.high)
-        low, high = np.ceil(self.low), np.floor(self.high)
-        return jnp.minimum(jnp.floor(jax.random.uniform(key, (count,), float, low, high + 1)), high)
 
 
 class Option(Fuzzy):
@@ -88,10 +84,45 @@ class Option(Fuzzy):
             slot.name: self.inputs.get(slot.name, slot.name) for slot in self.built.structure.inputs
         }
 
-    def score(self, inputs: Mapping[str, Any]) -> Float[Array, "*agents"]:
-        """Return the score for values of the module's inputs: 0 without what the option needs."""
-        score = fuzzy.evaluate(self.built, inputs)[self.scored]
-        return jnp.where(jnp.asarray(inputs[self.needs]) > 0, score, 0) if self.needs else score
+
+class Chooser(Component):
+    """Each option's module, the output that is its score, and any input that it can't lack."""
+
+    modules: tuple[fuzzy.Module, ...]
+    outputs: tuple[str, ...]
+    needs: tuple[str | None, ...]
+    above: float | None
+
+    def score(self, option: int, inputs: Mapping[str, Any]) -> Float[Array, "*agents"]:
+        """Return an option's score for values of its module's inputs."""
+        score, needed = fuzzy.evaluate(self.modules[option], inputs), self.needs[option]
+        allowed = True if needed is None else jnp.asarray(inputs[needed]) > 0
+        return jnp.where(allowed, score[self.outputs[option]], 0)
+
+
+@jax.jit
+def decide(
+    chooser: Chooser, inputs: list[Mapping[str, Any]]
+) -> tuple[Float[Array, "*agents options"], Int[Array, "*agents"]]:
+    """Return the scores and the choice, given the inputs of each option's module."""
+    own = (chooser.score(option, one) for option, one in enumerate(inputs))
+    scores = jnp.stack(jnp.broadcast_arrays(*own), axis=-1)
+    return scores, fuzzy.choose(scores, True if chooser.above is None else scores > chooser.above)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _draw(
+    key: PRNGKeyArray, ranges: dict[str, tuple[float, float]], whole: frozenset[str], agents: int
+) -> dict[str, Float[Array, " agents"]]:
+    def draw(name: str, key: PRNGKeyArray) -> Array:
+        low, high = ranges[name]
+        if name not in whole:
+            return jax.random.uniform(key, (agents,), float, low, high)
+        drawn = jax.random.uniform(key, (agents,), float, jnp.ceil(low), jnp.floor(high) + 1)
+        return jnp.floor(jnp.minimum(drawn, high))
+
+    keys = jax.random.split(key, len(ranges))
+    return {name: draw(name, own) for name, own in zip(sorted(ranges), keys, strict=True)}
 
 
 class FuzzyChoice(Experiment):
@@ -155,13 +186,13 @@ class FuzzyChoice(Experiment):
             for name, ends in found.items()
         }
 
-    def decide(
-        self, inputs: list[Mapping[str, Any]]
-    ) -> tuple[Float[Array, "*agents options"], Int[Array, "*agents"]]:
-        """Return the scores and the choice, given the inputs of each option's module."""
-        own = (option.score(one) for option, one in zip(self.options.values(), inputs, strict=True))
-        scores = jnp.stack(jnp.broadcast_arrays(*own), axis=-1)
-        return scores, fuzzy.choose(scores, True if self.above is None else scores > self.above)
+    @property
+    def chooser(self) -> Chooser:
+        """The options, as a pytree."""
+        options = self.options.values()
+        modules = tuple(option.built for option in options)
+        scored, needs = tuple(o.scored for o in options), tuple(o.needs for o in options)
+        return Chooser(modules, scored, needs, self.above)
 
     def run(self, job: Job) -> Outcome:
         rows, agents = self._tally(job)
@@ -184,21 +215,19 @@ class FuzzyChoice(Experiment):
             for title, rival in own.items()
         ]
         job.report("Drawing")
-        ranges = self.ranges
-        fixed = {name: sum(ends) / 2 for name, ends in ranges.items()} | next(
-            iter(self.examples), {}
-        )
-        lines = {
-            name: np.linspace(*ranges[name], _MAP_SIDE) for name in self.map or list(ranges)[:2]
-        }
+        sections = [] if job.brief else self._sections(summary, rivals)
+        estimates = estimates_of(rows, "{option}", "share", "mean_score")
+        headline, warnings = report.headline(summary), report.warnings(summary)
+        return Outcome(summary, rows, headline, sections, warnings, estimates)
+
+    def _sections(self, summary: dict[str, Any], rivals: dict[str, Any]) -> list[Section]:
+        ranges, first = self.ranges, next(iter(self.examples), {})
+        fixed = {name: sum(ends) / 2 for name, ends in ranges.items()} | first
+        shown = self.map or list(ranges)[:2]
+        lines = {name: np.linspace(*ranges[name], _MAP_SIDE) for name in shown}
         grid = dict(zip(lines, np.meshgrid(*lines.values()), strict=True))
-        chosen = np.asarray(jax.jit(self.decide)([fixed | grid] * len(self.options))[1])
-        sections = report.sections(self, summary, rivals, fixed, lines, chosen)
-        warnings, estimates = (
-            report.warnings(summary),
-            estimates_of(rows, "{option}", "share", "mean_score"),
-        )
-        return Outcome(summary, rows, report.headline(summary), sections, warnings, estimates)
+        chosen = np.asarray(decide(self.chooser, [fixed | grid] * len(self.options))[1])
+        return report.sections(self, summary, rivals, fixed, lines, chosen)
 
     def _tally(self, job: Job) -> tuple[list[dict[str, Any]], int]:
         quantities, count = self.quantities, len(self.options)
@@ -207,28 +236,17 @@ class FuzzyChoice(Experiment):
         if not (agents := self.agents if table is None else len(table)):
             raise InputError(f"{self.table} has no rows. Put an agent on each line.")
 
-        @functools.partial(jax.jit, static_argnums=0)
-        def draw(size: int, key: Any) -> dict[str, Array]:
-            keys = jax.random.split(key, len(quantities))
-            return {
-                name: quantities[name].draw(own, size)
-                for name, own in zip(sorted(quantities), keys, strict=True)
-            }
-
-        @jax.jit
-        def decide(known: dict[str, Array]) -> tuple[Array, Array]:
-            return self.decide(
-                [{n: known[s] for n, s in o.sources.items()} for o in self.options.values()]
-            )
-
+        ranges = {name: (one.low, one.high) for name, one in quantities.items()}
+        whole = frozenset(name for name, one in quantities.items() if one.whole)
         chosen, totals, scored = np.zeros(count, int), np.zeros(count), np.zeros(count, int)
         for start in range(0, agents, _AGENTS_AT_ONCE):
             job.report("Choosing", start, agents)
             size = min(_AGENTS_AT_ONCE, agents - start)
             known = {name: column[start : start + size] for name, column in columns.items()}
-            scores, choices = jax.device_get(
-                decide(known or draw(size, jax.random.fold_in(jax.random.key(self.seed), start)))
-            )
+            key = jax.random.fold_in(jax.random.key(self.seed), start)
+            known = known or _draw(key, ranges, whole, size)
+            inputs = [{n: known[s] for n, s in o.sources.items()} for o in self.options.values()]
+            scores, choices = jax.device_get(together(decide, self.chooser, inputs))
             chosen += np.bincount(choices + 1, minlength=count + 1)[1:]
             totals += np.nansum(scores, 0, float)
             scored += (~np.isnan(scores)).sum(0)
@@ -247,7 +265,7 @@ class FuzzyChoice(Experiment):
         if not self.examples:
             return []
         columns = {name: np.array([one[name] for one in self.examples]) for name in self.ranges}
-        scores, choices = jax.device_get(jax.jit(self.decide)([columns] * len(self.options)))
+        scores, choices = jax.device_get(decide(self.chooser, [columns] * len(self.options)))
         names = [*self.options, None]
         return [
             {

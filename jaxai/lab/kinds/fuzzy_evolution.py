@@ -75,8 +75,7 @@ class FuzzyEvolution(Evolution):
         keys = {name: own[name] for name in ("environment", "seed", "games")}
         agents = own["rivals"] | {EVOLVED: {"kind": "saved", "file": str(saved)}}
         ranking = _Ranking.model_validate({"kind": "tournament", "agents": agents} | keys)
-        with job.part(job.folder) as brief:
-            ranked = ranking.run(brief)
+        ranked = ranking.run(dataclasses.replace(job, brief=True))
 
         changes = _changed_conclusions(before, after)
         summary = ranked.summary | {"changed_conclusions": changes, "evolution": evolved.summary}

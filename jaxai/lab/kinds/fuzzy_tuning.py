@@ -82,8 +82,6 @@ class FuzzyTuning(Experiment):
         return self
 
     def run(self, job: Job) -> Outcome:
-        import optax
-
         random, written = np.random.default_rng(self.seed), self.module.built
         teacher = None if self.table else (self.teacher or self.module).built
         start = self.perturb.apply(written, random) if self.perturb else written
@@ -95,13 +93,12 @@ class FuzzyTuning(Experiment):
             for rows in (order[count:], order[:count])
         )
         job.report("Tuning", 0, self.steps)
-        rates = optax.cosine_decay_schedule(self.learning_rate, self.steps, alpha=0.001)
         tuned, errors = fuzzy.tune(
             start,
             *train,
             parts=self.parts,
             steps=self.steps,
-            optimizer=optax.adam(rates),
+            learning_rate=self.learning_rate,
             key=jax.random.key(self.seed),
             progress=lambda done: job.report("Tuning", done, self.steps),
         )

@@ -11,9 +11,10 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray, UInt32
 
 from jaxai import plots, search
 from jaxai.core import noise
-from jaxai.core.environment import Environment, State
+from jaxai.core.environment import Environment, State, first_states
 from jaxai.core.errors import InputError
 from jaxai.core.spread import spread
+from jaxai.core.together import together
 from jaxai.lab import statistics
 from jaxai.lab.agents import AnyAgent, fit_agents
 from jaxai.lab.agents.search import Discount
@@ -68,7 +69,7 @@ class Planning(Experiment):
         env, self._planners = self.environment.built, {}
         keys = noise.item_keys(jax.random.key(self.seed), self.states)
         try:
-            self._starts = jax.jit(jax.vmap(env.init))(keys)
+            self._starts = first_states(env, keys)
             self._table = search.value_iteration(env, self._starts, discount=self.discount)
         except InputError as error:
             raise fault(str(error), "environment") from None
@@ -127,9 +128,12 @@ def _choose(env: Environment, key: PRNGKeyArray, state: State, planner: Any) -> 
     return result.action, (result if result.tree is None else result.tree).visits.sum()
 
 
+_choose_all = spread(_choose, (None, 0, 0, None))
+
+
 def _measure(env: Environment, key: PRNGKeyArray, starts: State, planner: Any, truth: Any) -> Row:
     keys = noise.item_keys(key, len(truth.action))
-    actions, calls = jax.device_get(spread(_choose, (None, 0, 0, None))(env, keys, starts, planner))
+    actions, calls = jax.device_get(together(_choose_all, env, keys, starts, planner))
     errors = truth.value - truth.values[np.arange(len(actions)), actions]
     return dict(zip(_COLUMNS, (float(calls.mean()), *statistics.mean(errors)), strict=True))
 

@@ -13,6 +13,7 @@ from jaxai.core import noise
 from jaxai.core.agent import Agent
 from jaxai.core.episode import alternating
 from jaxai.core.rollout import rollout
+from jaxai.core.together import together
 from jaxai.files.agents import save_agent
 from jaxai.files.checkpoints import Checkpoint, Checkpoints
 from jaxai.lab import matches
@@ -180,7 +181,7 @@ class SelfPlay(Experiment):
         for number in range(first, self.iterations + 1):
             found: Row = {}
             if number:
-                training, found = self._method.step(env, key, training)
+                training, found = together(learn.SelfPlay.step, self._method, env, key, training)
             if number % self.check_every == 0:
                 found |= self._match(self._agent(training), self._key(_CHECKS), self.check_games)
                 latest = f", {self._measure.replace('_', ' ')} {found[self._measure]:.3g}"
