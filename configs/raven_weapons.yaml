@@ -5,7 +5,7 @@ description: >-
   with the fuzzy rules of Buckland's game Raven, and takes the best.
 seed: 0
 
-agents: 1000000
+num_agents: 1000000
 situations:  # drawn evenly; or name a `table` with these columns
   distance: {low: 0, high: 500}
   slugs: {low: 0, high: 50, whole: true}
@@ -30,9 +30,9 @@ options:  # a tie goes to the first
     module: fuzzy/blaster.yaml
 above: 0  # a score of 0 never wins
 
-map: [distance, ammo]
-explain: rocket_launcher  # at the first example
-examples:
+policy_map: [distance, ammo]
+explain: rocket_launcher  # at the first case
+cases:
   - {distance: 200, ammo: 8}
   - {distance: 50, ammo: 15}
   - {distance: 100, ammo: 15}

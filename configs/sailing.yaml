@@ -8,7 +8,7 @@ description: >-
 seed: 0
 
 environment: {kind: sailing, size: 10}
-states: 500
+num_states: 500
 leaf_error: 0.1
 
 methods:

@@ -7,11 +7,11 @@ seed: 0
 
 environment: connect_four
 iterations: 300  # to go on, raise it and add --resume
-games: 512
+parallel_games: 512
 steps: 32
 hidden: [128, 128]
 search: {num_simulations: 16, tree_policy: gumbel}
 
 player: {num_simulations: 64, tree_policy: {kind: puct, exploration: 1.5}}
 opponent: {kind: mcts, num_simulations: 64}
-test_games: 1000
+test_episodes: 1000

@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import inspect
 import json
+import re
 import types
 import typing
 from pathlib import Path
@@ -12,20 +13,27 @@ import pydantic
 import typer
 
 import jaxai
-from jaxai import cli
+from jaxai import cli, evolve, fuzzy, lab, trees
+from jaxai.core.episode import Step
+from jaxai.envs.registry import ENVIRONMENTS
+from jaxai.fuzzy import methods
+from jaxai.fuzzy.checks import Finding
+from jaxai.fuzzy.combs_fit import CombsFit, Difference
+from jaxai.fuzzy.tuning import Tuning
 from jaxai.lab import agents, catalogue, environments
 from jaxai.lab.agents import search
+from jaxai.lab.axes import Range
 from jaxai.lab.cluster import Cluster
 from jaxai.lab.experiment import Experiment
+from jaxai.lab.kinds.evolution_strategies import STRATEGIES
 from jaxai.lab.parts import Part
 
 ROOT = Path(__file__).parents[1]
 PINNED = ROOT / "tests/interface.json"
-REQUIRED = "required"
+REQUIRED, FIELD = "required", "field"
 
 # Methods that parts of jaxai call on each other.
 INTERNAL = {
-    "decode",
     "grade",
     "holds",
     "plan",
@@ -35,6 +43,15 @@ INTERNAL = {
     "tables",
     "trial",
 }
+
+# Classes that only jaxai builds. Their documented fields are public, but not their constructors.
+BUILT_BY_JAXAI = {
+    *(jaxai.Episodes, evolve.Result, evolve.Space, fuzzy.Tunable, lab.Run, trees.DecisionTree),
+    *(jaxai.search.SearchResult, jaxai.search.Tree, jaxai.search.ValueTable),
+}
+
+# Classes that users meet in results, and needn't name.
+UNNAMED = (Step, Tuning, CombsFit, Difference, Finding)
 
 
 def shown(default):
@@ -52,6 +69,9 @@ def parameters(function):
     marks = {"VAR_POSITIONAL": "*{}", "VAR_KEYWORD": "**{}", "KEYWORD_ONLY": "{}="}
     if isinstance(function, property) or function is jaxai.InputError:
         return None
+    if function in BUILT_BY_JAXAI:
+        described = inspect.getdoc(function).split("Attributes:")[1].split("\n\n")[0]
+        return [[f"{name}=", FIELD] for name in re.findall(r"^    (\w+):", described, re.M)]
     return [
         [marks.get(one.kind.name, "{}").format(one.name), shown(one.default)]
         for one in inspect.signature(function).parameters.values()
@@ -75,6 +95,8 @@ def python_names():
 def members(kind):
     fields = {f.name for f in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else ()
     callables = types.FunctionType | property | classmethod | staticmethod
+    if kind in (evolve.Play, evolve.Objective):
+        yield "evaluate", kind.evaluate
     for name, member in vars(kind).items():
         inherited = any(
             hasattr(base, name) or name in inspect.get_annotations(base)
@@ -102,18 +124,22 @@ def sections():
         "Agents": agents.KINDS,
         "Tree policies": parts,
         "Evaluators": {"rollouts": search.Rollouts, "saved": search.SavedEvaluator},
-        "Sweeps": {"cluster": Cluster},
+        "Sweeps": {"cluster": Cluster, "range": Range},
         "Environments": {"pgx:NAME": environments.Pgx},
     }
     for group, kinds in groups.items():
         for kind, model in kinds.items():
             yield f"{group}: {kind}", dict(keys(model))
+    for group, kinds in {"Environments": ENVIRONMENTS, "Strategies": STRATEGIES}.items():
+        for kind, made in kinds.items():
+            own = {field.name: field.default for field in dataclasses.fields(made)}
+            yield f"{group}: {kind}", {k: json.dumps(v, default=shown) for k, v in own.items()}
 
 
 def keys(model, prefix=""):
     common = Experiment.model_fields if issubclass(model, Experiment) else {"kind"}
     for name, field in model.model_fields.items():
-        if name in common and model is not Cluster:
+        if name in common and model not in (Cluster, Experiment):
             continue
         default = field.get_default(call_default_factory=True)
         yield prefix + name, REQUIRED if field.is_required() else json.dumps(default, default=str)
@@ -135,9 +161,16 @@ def current():
     found = {f"{package}.{name}": parameters(one) for package, name, one in python_names()}
     for name, command in commands():
         found[name] = [
-            [f"{one.opts[0]}=" if one.opts[0][0] == "-" else one.name, REQUIRED * one.required]
+            [
+                f"{one.opts[0]}=" if one.opts[0][0] == "-" else one.name,
+                REQUIRED if one.required else str(one.default),
+            ]
             for one in command.params
         ]
+    found |= {f"Result: {kind.__name__}": parameters(kind) for kind in UNNAMED}
+    found |= {f"Config: {name}": None for name in catalogue.shipped_configs()}
+    found |= {f"Defuzzifier: {name}": None for name in methods.NAMES}
+    found["Any config"] = [[f"{key}=", value] for key, value in keys(Experiment)]
     return found | {name: [[f"{k}=", v] for k, v in own.items()] for name, own in sections()}
 
 
@@ -166,6 +199,8 @@ def breaks(old, new):
 def call(name, given):
     if given is None:
         return name
+    if given and given[0][1] == FIELD:
+        return f"{name}`, with `{', '.join('.' + key[:-1] for key, _ in given)}"
     texts = []
     for key, default in given:
         if key[-1] == "=" and not any(text[0] == "*" for text in texts):
@@ -178,11 +213,13 @@ def api_page():
     lines = [
         "# API reference",
         "",
-        "These names are public, and keep working in later releases, as do the fields that their",
-        "docstrings describe. `help(name)` gives the full text. `make reference` writes this page.",
+        "These names are public, and keep working in later releases. A class that is listed with",
+        "its fields is built only by jaxai. `help(name)` gives the full text, and `make reference`",
+        "writes this page.",
         "",
-        "A function takes the environment first if it has one, then a key if it needs one,",
-        "and then the rest. Those that write a file take `(thing, path, overwrite=False)`.",
+        "A function takes the environment first if it has one, then a key if it needs one, and",
+        "then the rest. A rule for one state, such as `step` or a tree policy, takes its key last.",
+        "Functions that write a file take `(thing, path, overwrite=False)`.",
     ]
     heading = None
     for package, own, one in python_names():
@@ -203,7 +240,8 @@ def keys_page():
         "[each kind](configs.md) says what they mean. `make reference` writes this page.",
         "",
         "Any config also takes `seed`, `title`, `description`, and a [`sweep`](sweeps.md).",
-        "The keys of a built-in environment or strategy are [its class's parameters](api.md).",
+        "An environment's keys are also the parameters of `envs.make`, and `help(envs.make(NAME))`",
+        "says what they mean.",
     ]
     heading = None
     for name, own in sections():

@@ -55,7 +55,7 @@ def test_bandits_and_trees():
 
 @pytest.mark.slow
 def test_self_play_and_distillation():
-    game, method = envs.make("tic_tac_toe"), learn.SelfPlay(hidden=(4,), games=2, steps=2)
+    game, method = envs.make("tic_tac_toe"), learn.SelfPlay(hidden=(4,), parallel_games=2, steps=2)
     apprentice = Apprentice(
         RandomAgent(), RandomAgent(), None, 4, np.True_, np.False_, 0.1, np.int32(0)
     )

@@ -52,7 +52,7 @@ class Agent(Component, abc.ABC):
     ) -> tuple[Action, Memory]:
         """Return an action, and the memory for this player's next turn."""
 
-    def env_for(self, part: "Agent", env: Environment) -> Environment:
+    def _env_for(self, part: "Agent", env: Environment) -> Environment:
         """Return the environment as one of this agent's own parts sees it. By default, `env`."""
         return env
 

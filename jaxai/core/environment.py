@@ -20,6 +20,14 @@ Action = Array  # an index into `actions`, or a vector of controls
 Rewards = Float[Array, " players"]
 Outcomes = tuple[State, Float[Array, "outcomes players"], Float[Array, " outcomes"]]
 
+_RESULT_NAMES = frozenset(
+    """
+    champion champions diversity environment first_generation generation generations hidden_units
+    illegal_moves length links nan_fitnesses population_size return seed seeds solved species
+    step_size steps strategy
+    """.split()
+)
+
 
 class Environment(Component, abc.ABC):
     """A game or world. Subclass it, and write `init`, `transition`, `done` and `observe`.
@@ -68,7 +76,7 @@ class Environment(Component, abc.ABC):
         simultaneous = False
         stochastic = False
         hidden_information = False
-        teams = property(lambda self: tuple(range(self.num_players)))
+        teams = property(lambda self: tuple(range(self.num_players)), doc="Each player's side.")
         return_range = (-math.inf, math.inf)
 
     @abc.abstractmethod
@@ -142,6 +150,10 @@ class Environment(Component, abc.ABC):
         """
         raise InputError(f"{self.name} can't fill in hidden facts. Write `sample_world`.")
 
+    def measure(self, state: State) -> dict[str, Array]:
+        """Return numbers by name about a final state, to be recorded beside the returns."""
+        return {}
+
     def parse(self, position: str) -> State:
         """Return the state that a text describes, or raise `InputError`.
 
@@ -191,6 +203,16 @@ def one_state(env: Environment) -> PyTree[jax.ShapeDtypeStruct]:
 @jax.jit
 def _first_state(env: Environment) -> State:
     return lanes.firm(env.init(jax.random.key(0)))
+
+
+def measures_of(env: Environment, state: State) -> dict[str, Float[Array, ""]]:
+    """Return the mean of each measure, unless its name would displace one of jaxai's results."""
+    for name in (found := env.measure(state)):
+        if name in _RESULT_NAMES or name.endswith("_fitness"):
+            raise InputError(
+                f"{env.name}.measure gives {quote(name)}, which jaxai's results use. Rename it."
+            )
+    return {name: jnp.float32(value).mean() for name, value in found.items()}
 
 
 def one_action(env: Environment) -> Action:

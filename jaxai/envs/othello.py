@@ -47,7 +47,7 @@ class Discs(NamedTuple):
         return lax.population_count(self.top) + lax.population_count(self.bottom)
 
 
-class Board(NamedTuple):
+class Position(NamedTuple):
     """The discs of the player to move and of the opponent, and where the mover may play."""
 
     mover: Discs
@@ -64,15 +64,17 @@ class Othello(StoneGame):
     features = cell_features(list(_SQUARES))
     max_steps = 120
 
-    def init(self, key: PRNGKeyArray) -> Board:
+    def init(self, key: PRNGKeyArray) -> Position:
         def discs(*names: str) -> Discs:
             bits = sum(1 << _SQUARES.index(name) for name in names)
             return Discs(jnp.uint32(bits % 2**32), jnp.uint32(bits >> 32))
 
         moves = discs("d3", "c4", "f5", "e6")
-        return Board(discs("e4", "d5"), discs("d4", "e5"), moves, jnp.int32(0), jnp.bool_(False))
+        return Position(discs("e4", "d5"), discs("d4", "e5"), moves, jnp.int32(0), jnp.bool_(False))
 
-    def transition(self, state: Board, action: Int[Array, ""], key: Any) -> tuple[Board, Rewards]:
+    def transition(
+        self, state: Position, action: Int[Array, ""], key: Any
+    ) -> tuple[Position, Rewards]:
         bit = jnp.uint32(1) << (action.astype(jnp.uint32) & 31)
         placed = Discs(jnp.where(action < 32, bit, 0), jnp.where(action >> 5 == 1, bit, 0))
         flipped = _flips(placed, state.mover, state.other)
@@ -81,28 +83,28 @@ class Othello(StoneGame):
         over = (replies | _moves(mine, theirs)).size() == 0
         won, lost = over & (mine.size() > theirs.size()), over & (mine.size() < theirs.size())
         rewards = self.payout(state, won) - self.payout(state, lost)
-        return Board(theirs, mine, replies, 1 - state.player, over), rewards
+        return Position(theirs, mine, replies, 1 - state.player, over), rewards
 
-    def done(self, state: Board) -> Bool[Array, ""]:
+    def done(self, state: Position) -> Bool[Array, ""]:
         return state.over
 
-    def player(self, state: Board) -> Int[Array, ""]:
+    def player(self, state: Position) -> Int[Array, ""]:
         return state.player
 
-    def legal(self, state: Board) -> Bool[Array, "65"]:
+    def legal(self, state: Position) -> Bool[Array, "65"]:
         return jnp.append(_cells(state.moves).ravel(), state.moves.size() == 0)
 
-    def random_action(self, state: Board, bits: Word) -> Int[Array, ""]:
+    def random_action(self, state: Position, bits: Word) -> Int[Array, ""]:
         count, above = state.moves.size(), lax.population_count(state.moves.top)
         skip = ((bits >> 6) * count) >> 26
         word = jnp.where(skip < above, state.moves.top, state.moves.bottom)
         place = noise.nth_set_bit(word, jnp.where(skip < above, skip, skip - above), 32)
         return jnp.where(count == 0, _PASS, jnp.where(skip < above, place, place + 32))
 
-    def stones(self, state: Board) -> Bool[Array, "2 8 8"]:
+    def stones(self, state: Position) -> Bool[Array, "2 8 8"]:
         return jnp.stack([_cells(state.mover), _cells(state.other)])
 
-    def parse(self, position: str) -> Board:
+    def parse(self, position: str) -> Position:
         """Read moves such as `f5d6c3` or `f5/d6/c3`. A pass may be left out."""
         words, moves = re.findall(r"[a-h][1-8]|pass|[^/\s]+", position.lower()), []
         state = jax.device_get(self.init(jax.random.key(0)))
@@ -115,11 +117,11 @@ class Othello(StoneGame):
                 state = jax.device_get(_play(state, self.actions.index(word)))
         return super().parse("/".join(moves + words[self.max_steps + 1 :]))
 
-    def draw(self, state: Board) -> str:
+    def draw(self, state: Position) -> str:
         rows = (f"{n} {row}" for n, row in enumerate(super().draw(state).splitlines(), 1))
         return "\n".join(["  a b c d e f g h", *rows])
 
-    def paint(self, state: Board, axes: Any) -> None:
+    def paint(self, state: Position, axes: Any) -> None:
         super().paint(state, axes)
         for place, letter in enumerate("abcdefgh"):
             axes.text(place + 0.5, 8.1, letter, ha="center", va="top")
@@ -127,7 +129,7 @@ class Othello(StoneGame):
 
 
 @jax.jit
-def _play(board: Board, action: Int[Array, ""]) -> Board:
+def _play(board: Position, action: Int[Array, ""]) -> Position:
     return Othello().transition(board, action, None)[0]
 
 

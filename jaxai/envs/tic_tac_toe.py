@@ -16,7 +16,7 @@ _FULL = 0o777
 _LINES = (0o007, 0o070, 0o700, 0o111, 0o222, 0o444, 0o421, 0o124)
 
 
-class Board(NamedTuple):
+class Grid(NamedTuple):
     """The stones of the player to move and of the opponent."""
 
     mover: UInt32[Array, ""]
@@ -31,30 +31,28 @@ class TicTacToe(StoneGame):
     features = cell_features([f"cell_{name}" for name in actions])
     max_steps = _CELLS
 
-    def init(self, key: PRNGKeyArray) -> Board:
-        return Board(jnp.uint32(0), jnp.uint32(0), jnp.bool_(False))
+    def init(self, key: PRNGKeyArray) -> Grid:
+        return Grid(jnp.uint32(0), jnp.uint32(0), jnp.bool_(False))
 
-    def transition(self, state: Board, action: Int[Array, ""], key: Any) -> tuple[Board, Rewards]:
+    def transition(self, state: Grid, action: Int[Array, ""], key: Any) -> tuple[Grid, Rewards]:
         mine = state.mover | (jnp.uint32(1) << action.astype(jnp.uint32))
         lines = np.array(_LINES, np.uint32)
         won = (mine & lines == lines).any()
-        return Board(state.other, mine, won | (mine | state.other == _FULL)), self.payout(
-            state, won
-        )
+        return Grid(state.other, mine, won | (mine | state.other == _FULL)), self.payout(state, won)
 
-    def done(self, state: Board) -> Bool[Array, ""]:
+    def done(self, state: Grid) -> Bool[Array, ""]:
         return state.over
 
-    def player(self, state: Board) -> Int[Array, ""]:
+    def player(self, state: Grid) -> Int[Array, ""]:
         return lax.population_count(state.mover | state.other).astype(jnp.int32) & 1
 
-    def legal(self, state: Board) -> Bool[Array, "9"]:
+    def legal(self, state: Grid) -> Bool[Array, "9"]:
         return ~_cells(state.mover | state.other)
 
-    def random_action(self, state: Board, bits: UInt32[Array, ""]) -> Int[Array, ""]:
+    def random_action(self, state: Grid, bits: UInt32[Array, ""]) -> Int[Array, ""]:
         return noise.pick_bit(bits, (state.mover | state.other) ^ _FULL, _CELLS)
 
-    def stones(self, state: Board) -> Bool[Array, "2 3 3"]:
+    def stones(self, state: Grid) -> Bool[Array, "2 3 3"]:
         return jnp.stack([_cells(state.mover), _cells(state.other)]).reshape(2, 3, 3)
 
 

@@ -16,7 +16,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 from jaxai.core import episode, lanes
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.component import Component
-from jaxai.core.environment import Action, Environment, one_state
+from jaxai.core.environment import Action, Environment, measures_of, one_state
 from jaxai.core.episode import Progress, Seats
 from jaxai.core.kernel import as_one_kernel
 from jaxai.core.layout import devices_are_free
@@ -54,8 +54,7 @@ class Table(Component):
 
     def ending(self, progress: Progress) -> Ending:
         """Keep what is needed of a finished episode, with the environment's own measures."""
-        found = self.env.measure(progress.state) if hasattr(self.env, "measure") else {}
-        measures = {name: jnp.float32(value).mean() for name, value in found.items()}
+        measures = measures_of(self.env, progress.state)
         return Ending(progress.returns, progress.length, progress.illegal_moves, measures)
 
 

@@ -29,6 +29,8 @@ class Space(Component):
 
     Attributes:
         params: The starting pytree. Frozen leaves, whole numbers and infinities keep its values.
+
+    Internal, and free to change:
         evolving: For each leaf, whether it has genes.
         limits: Each gene's lowest and highest value, or None without bounds.
         codings: Parts such as `fuzzy.Tunable`, whose genes come last. `params` holds their starts.

@@ -74,8 +74,7 @@ class Play(Task):
     """Fitness is the mean return in an environment. Finished episodes cost nothing more.
 
     With several players and no opponent, a member plays every seat and gets their mean return.
-    If the environment has a method `measure(state)`, which gives a dict of numbers for a final
-    state, those are recorded too.
+    What `env.measure` gives for the final states is recorded too.
 
     Attributes:
         env: The game.

@@ -47,8 +47,11 @@ def save_agent(agent: Component, path: str | Path, *, overwrite: bool = False) -
 def load_agent(path: str | Path, *, own: Iterable[Any] = ()) -> Any:
     """Read what `save_agent` wrote. `own` lists your classes and functions that it is made of."""
     arrays, content = read_arrays(Path(path), _KIND)
+    named: dict[str, Any] = {}
     try:
-        return _Reader(arrays, {_OWN + _bare_name(one): one for one in own}).build(content, 0)
+        for one in own:
+            _claim(named, _OWN + _bare_name(one), one)
+        return _Reader(arrays, named).build(content, 0)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -58,7 +61,8 @@ def load_agent(path: str | Path, *, own: Iterable[Any] = ()) -> Any:
 def describe(agent: Component) -> tuple[dict[str, np.ndarray], Any]:
     """Return an agent's arrays by path, and the rest of it as JSON values."""
     arrays: dict[str, np.ndarray] = {}
-    name_of: Any = functools.cache(_name)
+    named: dict[str, Any] = {}
+    name_of: Any = functools.cache(lambda thing: _claim(named, _name(thing), thing))
 
     def encode(value: Any, path: tuple[str, ...]) -> Any:
         def each(items: Iterable[tuple[Any, Any]]) -> list[Any]:
@@ -162,6 +166,15 @@ def _instance(kind: type, fields: dict[str, Any]) -> Any:
     component = object.__new__(kind)
     vars(component).update(fields)
     return component
+
+
+def _claim(named: dict[str, Any], name: str, thing: Any) -> str:
+    if named.setdefault(name, thing) != thing:
+        raise InputError(
+            f"Two different parts are called {quote(name.removeprefix(_OWN))}, and a saved agent "
+            "knows them by name alone. Define each with `def` or `class`, under a name of its own."
+        )
+    return name
 
 
 def _bare_name(thing: Any) -> str:

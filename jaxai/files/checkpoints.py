@@ -68,6 +68,10 @@ class Checkpoints:
             return Checkpoint(number, jax.tree.unflatten(jax.tree.structure(like), leaves), tables)
         return None
 
+    def warnings(self) -> list[str]:
+        """Return a sentence on each damaged file that `latest` passed over."""
+        return [f"{path} is damaged, so the run went on from before it." for path in self.damaged]
+
     def _path(self, number: int) -> Path:
         return self._folder / f"{self._name}-{number:06d}.safetensors"
 

@@ -122,7 +122,7 @@ def _in_one_batch(calls: list[_Call], size: int) -> list[Any]:
     # The batch keeps its size as points finish, so that it compiles once.
     hands = math.gcd(size, jax.device_count())
     dealt = np.arange(size).reshape(-1, hands).T.ravel()  # so that each device has its share
-    padded = [calls[min(number, len(calls) - 1)].arrays for number in dealt]
+    padded = [calls[min(number, len(calls) - 1)].arrays for number in dealt.tolist()]
     rows = [_stack(column) for column in zip(*padded, strict=True)]
     results = _each_point(calls[0].form, *layout.everywhere((dealt < len(calls), rows)))
     results = jax.tree.map(lambda leaf: leaf if _is_key(leaf) else np.asarray(leaf), results)

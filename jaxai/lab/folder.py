@@ -5,7 +5,7 @@ import hashlib
 import html
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -154,6 +154,9 @@ class RunFolder:
         for key, old, new in _differences(saved, experiment.resolved()):
             if not any(f"{key}.".startswith(f"{allowed}.") for allowed in changeable):
                 return f"{key} was {quote(old)} and is now {quote(new)}"
+        # Checkpoints and ties go by position. A sweep's config is as written, so its points tell.
+        if "sweep" not in saved and (moved := list(_reordered(saved, experiment.resolved()))):
+            return f"the entries of {moved[0]} are in another order"
         for name, digest in _digests(inputs).items():
             if known.get(name) != digest:
                 return f"{name} has changed"
@@ -230,3 +233,12 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterable[tuple[str, Any, 
             yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
     elif old != new:
         yield key, old, new
+
+
+def _reordered(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        shared = [name for name in old if name in new]
+        if key and shared != [name for name in new if name in old]:
+            yield key
+        for name in shared:
+            yield from _reordered(old[name], new[name], f"{key}.{name}".lstrip("."))

@@ -122,12 +122,9 @@ def solo(
 ) -> dict[str, Any]:
     """Let one agent play every seat, and average the players' returns."""
     games = play(env, key, [agent], count, played)
-    mean, low, high = statistics.mean(games.returns.mean(1, dtype=float))
     return {
         "games": count,
-        "mean_return": mean,
-        "mean_return_low": low,
-        "mean_return_high": high,
+        **statistics.mean_columns("mean_return", games.returns.mean(1, dtype=float)),
         "mean_length": float(games.lengths.mean()),
         "cut_off": int((~games.finished).sum()),
         "illegal_moves": int(games.illegal_moves.sum()),
@@ -142,5 +139,5 @@ def record_cells(row: dict[str, Any]) -> list[str]:
 
 def return_cells(row: dict[str, Any]) -> list[str]:
     """Return the `RETURN_COLUMNS` of a lone agent's result as text."""
-    mean, low, high = np.array([row[f"mean_return{end}"] for end in ("", "_low", "_high")], float)
+    mean, low, high = statistics.interval(row, "mean_return")
     return [f"{mean:.4g}", f"{low:.4g} to {high:.4g}"]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -18,6 +18,8 @@ T = TypeVar("T")
 OneOrMore = Annotated[
     list[T], pydantic.BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 ]
+Share = Annotated[float, pydantic.Field(ge=0, le=1)]
+DecimalMark = Literal[".", ","] | None
 Count = Annotated[int, pydantic.Field(ge=1)]
 Name = Annotated[str, pydantic.Field(min_length=1, max_length=MOST_NAME_LENGTH)]
 
@@ -38,7 +40,7 @@ class Settings(pydantic.BaseModel):
             refuse_unknown(content, cls.model_fields)
         for key, field in cls.model_fields.items():
             # Pydantic would read `true` as 1.
-            if isinstance(content.get(key), bool) and field.annotation is not bool:
+            if isinstance(content.get(key), bool) and field.annotation not in (bool, bool | None):
                 raise fault("It can't be true or false.", key)
         return content
 
@@ -80,6 +82,13 @@ class Origin:
         raise InputError(
             f"There is no file {quote(name)} in {folders[0].resolve()}. Check the path."
         )
+
+
+def _found(name: str, info: pydantic.ValidationInfo) -> str:
+    return str((info.context or Origin()).find(name))
+
+
+File = Annotated[str, pydantic.AfterValidator(_found)]
 
 
 def fault(message: str, *keys: str) -> PydanticCustomError:

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai.core import episode
 from jaxai.core.agent import Agent, Memory, View
-from jaxai.core.environment import Action, Environment
+from jaxai.core.environment import Action, Environment, measures_of
 from jaxai.core.features import Features
 from jaxai.core.spread import spread
 from jaxai.core.together import together
@@ -75,9 +75,7 @@ def watch(env: Environment, keys: PRNGKeyArray, agent: Agent) -> Watch:
 def _watch(env: Environment, key: PRNGKeyArray, watched: _Watched) -> Watch:
     start = episode.begin(env, key, (watched,), None)
     end = episode.finish(env, key, (watched,), start, 1.0, env.max_steps)
-    measures = env.measure(end.state) if hasattr(env, "measure") else {}
-    means = {name: jnp.float32(value).mean() for name, value in measures.items()}
-    return Watch(end.returns, end.length, end.memories[0][2], means)
+    return Watch(end.returns, end.length, end.memories[0][2], measures_of(env, end.state))
 
 
 _watch_all = spread(_watch, (None, 0, None))

@@ -8,10 +8,10 @@ from jaxai.lab import statistics
 from jaxai.lab.axes import Label
 from jaxai.lab.experiment import Outcome
 from jaxai.lab.report import Picture, Section, Table
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 from jaxai.plots.style import label
 
-Row = dict[str, Any]
 Setting = tuple[Label, ...]  # the values of the swept keys but the seed
 Estimates = dict[str, dict[Setting, scores.Estimate]]  # by subject
 

@@ -30,7 +30,7 @@ class Apprentice(Agent):
         room: How many turns each player notes.
         led: Whether the teacher plays in the student's place.
         tested: Whether the student is left alone, with no notes and no random moves.
-        exploration: The share of the student's moves that are made at random.
+        epsilon: The share of the student's moves that are made at random.
         side: With an opponent, 0 if the student has the even seats and 1 if the odd.
     """
 
@@ -40,7 +40,7 @@ class Apprentice(Agent):
     room: int
     led: Bool[Array, ""]
     tested: Bool[Array, ""]
-    exploration: float
+    epsilon: float
     side: Int[Array, ""]
 
     def owns(self, player: Int[Array, "*players"]) -> Bool[Array, "*players"]:
@@ -74,9 +74,7 @@ class Apprentice(Agent):
         advice = ask(_TEACHER, self.teacher, noted | (own & self.led))
         action = jnp.where(self.led, advice, ask(_STUDENT, self.student, own & ~self.led))
         random, _ = RandomAgent().act(env, noise.subkey(key, _RANDOM), view, ())
-        action = jnp.where(
-            (noise.uniform(lot, 1) < self.exploration) & ~self.tested, random, action
-        )
+        action = jnp.where((noise.uniform(lot, 1) < self.epsilon) & ~self.tested, random, action)
         if self.opponent is not None:
             action = jnp.where(own, action, ask(_OPPONENT, self.opponent, view.to_move & ~own))
 

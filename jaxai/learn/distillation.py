@@ -54,7 +54,7 @@ def distill(
     rounds: int = 6,
     episodes: int = 128,
     examples: int = 10_000,
-    exploration: float = 0.05,
+    epsilon: float = 0.05,
 ) -> Distilled:
     """Learn a tree that acts like `teacher`, by DAgger (Ross, Gordon and Bagnell, 2011).
 
@@ -71,18 +71,18 @@ def distill(
         rounds: How many trees to learn.
         episodes: How many are played in a round, and as many again to score its tree.
         examples: The most states to label in a round, though each player gives at least one.
-        exploration: The share of moves that are made at random while states are gathered.
+        epsilon: The share of moves that are made at random while states are gathered.
     """
     require_teachable(env, teacher, opponent, rounds, episodes, examples)
     require_count("max_leaves", max_leaves, 1)
-    require_within("exploration", exploration, 0, 1)
+    require_within("epsilon", epsilon, 0, 1)
     key, room = noise.as_key(key), _room(env, episodes, examples)
     sides = np.arange(episodes, dtype=np.int32) % 2
 
     def play(
         student: Agent, key: PRNGKeyArray, *, led: bool = False, tested: bool = False
     ) -> tuple:
-        flags = (np.bool_(led), np.bool_(tested), exploration, np.int32(0))
+        flags = (np.bool_(led), np.bool_(tested), epsilon, np.int32(0))
         apprentice = Apprentice(student, teacher, opponent, room, *flags)  # type: ignore[arg-type]
         keys = noise.item_keys(key, episodes)
         notes, returns = jax.device_get(together(_practise_all, env, apprentice, keys, sides))

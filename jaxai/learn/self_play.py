@@ -58,15 +58,15 @@ class _Example(NamedTuple):
 class SelfPlay(Component):
     """Trains a policy and value network on the targets of a search that it guides.
 
-    An iteration plays `steps` moves in each of `games` games, and starts a new game where one
-    ends. The network then learns the search's policy, and each player's λ-return, from those moves.
+    An iteration plays `steps` moves in each of its games, and starts a new game where one ends.
+    The network then learns the search's policy, and each player's λ-return, from those moves.
 
     Attributes:
         search: The search that plays. Its evaluator is replaced by the network.
-        exploration: The share of moves that are made at random, to reach varied positions.
+        epsilon: The share of moves that are made at random, to reach varied positions.
         hidden: The sizes of the hidden layers.
         network: A function of `(key, sizes)` that makes the network. By default, a ReLU `MLP`.
-        games: How many games run at once.
+        parallel_games: How many games run at once.
         steps: How many moves each makes in an iteration.
         epochs: How often the network sees each move.
         batch_size: The moves in one step of the optimizer.
@@ -77,17 +77,17 @@ class SelfPlay(Component):
 
     >>> from jaxai import envs
     >>> game, key = envs.make("tic_tac_toe"), jax.random.key(0)
-    >>> method = SelfPlay(hidden=(32,), games=64)
+    >>> method = SelfPlay(hidden=(32,), parallel_games=64)
     >>> training = method.init(game, key)
     >>> training, losses = method.step(game, key, training)  # doctest: +SKIP
     >>> agent = MCTS(64, Gumbel(noise=0), training.evaluator)
     """
 
     search: MCTS = MCTS(16, Gumbel())
-    exploration: float = 0.2
+    epsilon: float = 0.2
     hidden: tuple[int, ...] = (128, 128)
     network: Callable[..., Any] = _relu_mlp
-    games: int = 512
+    parallel_games: int = 512
     steps: int = 32
     epochs: int = 2
     batch_size: int = 256
@@ -100,11 +100,11 @@ class SelfPlay(Component):
             raise InputError(f"search must be a search.MCTS, not {quote(self.search)}.")
         if self.search.reuse or self.search.seconds is not None:
             raise InputError("Self-play searches afresh, on a fixed budget. Drop reuse or seconds.")
-        for name in ("games", "steps", "epochs", "batch_size"):
+        for name in ("parallel_games", "steps", "epochs", "batch_size"):
             require_count(name, getattr(self, name), 1)
         require_optimizer(self.optimizer)
         require_within("learning_rate", self.learning_rate, 0, math.inf)
-        require_within("exploration", self.exploration, 0, 1)
+        require_within("epsilon", self.epsilon, 0, 1)
         require_within("trace_decay", self.trace_decay, 0, 1)
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Training:
@@ -112,10 +112,10 @@ class SelfPlay(Component):
         require_environment(env)
         self.search.require_fit(env)
         numbers = len(env.features) + 2 * len(env.actions) + 3 * env.num_players
-        if (needed := 16 * numbers * self.games * self.steps) > device_bytes():
+        if (needed := 16 * numbers * self.parallel_games * self.steps) > device_bytes():
             raise InputError(
                 f"An iteration's moves need about {needed / 1e9:,.1f} GB, and a device has "
-                f"{device_bytes() / 1e9:.1f} GB. Use fewer games or steps."
+                f"{device_bytes() / 1e9:.1f} GB. Use fewer parallel_games or steps."
             )
         return _begin(*lanes.firm((self, env)), noise.as_key(key))
 
@@ -129,7 +129,7 @@ class SelfPlay(Component):
         # On the host, so that a fresh, a continued and a loaded run share their compilations.
         method, env, training = jax.device_get(lanes.firm((self, env, training)))
         key = jax.random.fold_in(noise.as_key(key), training.iteration)
-        keys = noise.item_keys(noise.subkey(key, 0, _PLAY), self.games)
+        keys = noise.item_keys(noise.subkey(key, 0, _PLAY), self.parallel_games)
         states, lengths, examples = spread(_play, (None, None, None, 0, 0, 0))(
             method, env, training.evaluator, keys, training.states, training.lengths
         )
@@ -146,9 +146,10 @@ def _begin(method: SelfPlay, env: Environment, key: PRNGKeyArray) -> Training:
     sizes = (scaled_width(env.features), *method.hidden, len(env.actions) + env.num_players)
     network = method.network(noise.subkey(key, 0, _NETWORK), sizes)
     evaluator = PolicyValue(network, env.features, env.actions)
-    states = jax.vmap(env.init)(noise.item_keys(noise.subkey(key, 0, _START), method.games))
+    keys = noise.item_keys(noise.subkey(key, 0, _START), method.parallel_games)
+    states = jax.vmap(env.init)(keys)
     optimizer_state = at_rate(method.optimizer, method.learning_rate).init(evaluator)
-    lengths = jnp.zeros(method.games, jnp.int32)
+    lengths = jnp.zeros(method.parallel_games, jnp.int32)
     return lanes.firm(Training(evaluator, optimizer_state, states, lengths, jnp.int32(0)))
 
 
@@ -170,7 +171,7 @@ def _play(
         ends = env.done(meant) | (length + 1 >= env.max_steps)
         estimate = jnp.where(ends, 0.0, evaluator.evaluate(env, key, meant, search.discount)[1])
         # A random move leads to new positions, but no return is carried back through it.
-        strays = noise.uniform(draw) < method.exploration
+        strays = noise.uniform(draw) < method.epsilon
         action = jnp.where(strays, env.random_action(state, noise.bits(draw, 1)), result.action)
         after = lanes.firm(env.step(state, action, luck)[0])
         over = env.done(after) | (length + 1 >= env.max_steps)
@@ -209,7 +210,8 @@ def _learn(
     optimizer_state: Any,
     examples: _Example,
 ) -> tuple[PolicyValue, Any, dict[str, Array]]:
-    count, optimizer = method.games * method.steps, at_rate(method.optimizer, method.learning_rate)
+    count = method.parallel_games * method.steps
+    optimizer = at_rate(method.optimizer, method.learning_rate)
     examples = jax.tree.map(lambda leaf: leaf.reshape(count, *leaf.shape[2:]), examples)
     # Large returns would drown the policy's gradient.
     value_weight = 1 / jnp.maximum(examples.returns.var(), 1.0)

@@ -96,7 +96,7 @@ class ByControl(Agent):
         """The controls that it sets."""
         return tuple(part.name for part in self.parts)
 
-    def env_for(self, part: Agent, env: Environment) -> Environment:
+    def _env_for(self, part: Agent, env: Environment) -> Environment:
         return one_control(env, next(own.name for own in self.parts if own.behaviour is part))
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:

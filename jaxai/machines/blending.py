@@ -91,7 +91,7 @@ class FuzzyStateMachine(Agent):
         """Return `env` as an agent that gives the degrees sees it, with the states for controls."""
         return OtherActions(env, Features(*(Feature(name, 0, 1) for name in self.names)))
 
-    def env_for(self, part: Agent, env: Environment) -> Environment:
+    def _env_for(self, part: Agent, env: Environment) -> Environment:
         return self.choices(env) if part is self.degrees else env
 
     def init(self, env: Environment, key: PRNGKeyArray) -> BlendMemory:

@@ -83,7 +83,7 @@ class StateMachine(Agent):
         """Return `env` as the selector sees it, with the states for actions."""
         return OtherActions(env, self.names)
 
-    def env_for(self, part: Agent, env: Environment) -> Environment:
+    def _env_for(self, part: Agent, env: Environment) -> Environment:
         return self.choices(env) if part is self.selector else env
 
     def init(self, env: Environment, key: PRNGKeyArray) -> MachineMemory:

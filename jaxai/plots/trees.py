@@ -18,17 +18,17 @@ _MOST_ACTIONS_SHOWN = 3
 
 
 def decision_tree(
-    tree: DecisionTree, path: Explanation | None = None, *, max_leaves: int = 40
+    tree: DecisionTree, explanation: Explanation | None = None, *, max_leaves: int = 40
 ) -> Figure:
     """Return a tree from left to right, with its leaves coloured by their likeliest action.
 
     Args:
         tree: One tree.
-        path: A decision to mark, from `trees.explain`.
+        explanation: A decision to mark, from `trees.explain`.
         max_leaves: The most rows. Past that, the lightest subtrees are each drawn as one box.
     """
     require_count("max_leaves", max_leaves, 1)
-    marked = set(path.nodes if path else ())
+    marked = set(explanation.nodes if explanation else ())
     shown, opened = _visible(list(branches(tree)), marked, max_leaves)
     texts = {b.index: _box_text(tree, b, b.index in opened) for b in shown}
     tests = {b.index: _test_text(b) for b in shown}

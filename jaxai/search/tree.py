@@ -21,7 +21,7 @@ class Tree(Component):
     Attributes:
         size: How many nodes there are.
         children: The node that each action leads to, or `UNEXPANDED`, or `ILLEGAL`. If it can
-            lead to several, this is the latest, and `sibling` links the rest.
+            lead to several, this is the latest, and `outcomes` gives them all.
         visits: How many simulations took each action.
         values: Their mean return, for the player who moves at this node.
         priors: The evaluator's probabilities, or None if it gives none.
@@ -30,11 +30,13 @@ class Tree(Component):
         player: Who moves here, or `NONE` where the game is over.
         rewards: What the step to this node paid each player.
         states: The state at each node. Where information is hidden, it is a sampled one.
+        solved: With the solver, which actions' values are exact.
+
+    Internal, and free to change:
         sibling: Under chance or hidden information, the same action's previous outcome, or `NONE`.
         tickets: There too, the first and last of the numbers that stand for this outcome.
         trials: Where information is hidden, how many visits found each action legal.
         estimates: For `Gumbel`, the evaluator's value for the player who moves here.
-        solved: With the solver, which actions' values are exact.
         proofs: With the solver, each player's exact return from here on, or NaN.
     """
 

@@ -37,6 +37,8 @@ class ValueTable(Planner):
         states: Every state that was reached.
         returns: Each player's expected return from each state on.
         values: Each action's expected return for the player to move.
+
+    Internal, and free to change:
         fingerprints: Two hashes of each state. The rows are sorted by them.
     """
 

@@ -40,14 +40,16 @@ class DecisionTree(Agent):
         threshold: At a test of a number, a value above this takes the second branch.
         first_child: Where the first branch leads. A leaf points to itself.
         parent: Each node's parent, or -1 for the root and for padding.
-        first_route: At a test of a category, where its entries in `routes` start. Otherwise -1.
-        routes: The branch that each label takes at each test of a category, or -1 for none.
         counts: The weight of each action at each node.
         distribution: `counts` as probabilities. An empty node has its parent's.
         depth: The most tests on the way to a leaf.
         target: What the answer is called.
         sample: Whether the agent draws its action, where otherwise it takes the likeliest.
         feedback: A feature that holds the tree's previous action, and starts at its first label.
+
+    Internal, and free to change:
+        first_route: At a test of a category, where its entries in `routes` start. Otherwise -1.
+        routes: The branch that each label takes at each test of a category, or -1 for none.
     """
 
     features: Features

@@ -144,3 +144,14 @@ def test_a_generation_lowers_for_cuda(name, monkeypatch):
 def test_mistakes_are_explained(task, start, message):
     with pytest.raises(InputError, match=message):
         evolve.run(task, KEY, start, evolve.OpenES(4), 1)
+
+
+def test_a_measure_may_not_displace_a_result():
+    class Counting(type(envs.make("xor"))):
+        def measure(self, state):
+            return {"steps": 7.0}
+
+    key, env = jax.random.key(0), Counting()
+    population = jax.tree.map(lambda leaf: leaf[None], networks.policy(env, key))
+    with pytest.raises(InputError, match="measure gives 'steps'"):
+        evolve.Play(env).evaluate(key, population)

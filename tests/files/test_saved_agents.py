@@ -1,4 +1,7 @@
+import importlib
+import pkgutil
 import sys
+from collections import Counter
 from pathlib import Path
 
 import jax
@@ -6,8 +9,10 @@ import numpy as np
 import pytest
 
 from jaxai import Agent, InputError, envs, fuzzy, load_agent, machines, networks, save_agent, search
-from jaxai.files import arrays
+from jaxai.files import agents, arrays
 from jaxai.files.agents import describe
+
+ROOT = Path(agents.__file__).parents[1]
 
 KEY = jax.random.key(0)
 SAMPLES = Path(__file__).parent / "samples"
@@ -91,3 +96,26 @@ def test_a_champion_of_format_one_still_shelters_from_rain():
     assert agent.names == ("GoHome", "GatherFood")
     weathers = agent.selector.encode(env, np.float32([[1, 0.5, 0], [0, 0, 0]]))
     assert agent.selector.network(weathers).argmax(1).tolist() == [0, 1]
+
+
+def test_parts_that_share_a_name_are_refused(tmp_path):
+    never, always = (lambda seen: 0.0), (lambda seen: 1.0)
+    path, states = tmp_path / "a.safetensors", {"a": {"x": 0}, "b": {"x": 1}}
+    with pytest.raises(InputError, match="Two different parts are called '<lambda>'"):
+        save_agent(machines.FuzzyStateMachine(states, {"a": never, "b": always}), path)
+    save_agent(machines.FuzzyStateMachine(states, {"a": never, "b": never}), path)
+    with pytest.raises(InputError, match="Two different parts"):
+        load_agent(path, own=[never, always])
+
+
+def test_no_record_that_a_file_may_name_has_a_namesake():
+    names = Counter(
+        (package, name)
+        for package in agents._PACKAGES
+        for found in pkgutil.walk_packages([f"{ROOT}/{package}"], f"jaxai.{package}.")
+        for name, kind in vars(importlib.import_module(found.name)).items()
+        if isinstance(kind, type) and kind.__module__ == found.name and name[0] != "_"
+        if agents._field_names(kind)
+    )
+    assert names["fuzzy", "Slot"] == 1
+    assert [name for name, count in names.items() if count > 1] == []

@@ -181,3 +181,10 @@ def test_playing_in_pieces_changes_no_game():
     np.testing.assert_array_equal(
         games.returns, rollout(Corridor(), key, RandomAgent(), 601).returns
     )
+
+
+def test_a_run_with_reordered_entries_is_not_resumed(tmp_path):
+    small = ["pulls=10", "runs=2"]
+    lab.run("bandits", [*small, "policies={a: ucb1, b: ucb1}"], out=tmp_path, progress=False)
+    with pytest.raises(InputError, match="the entries of policies are in another order"):
+        lab.run("bandits", [*small, "policies={b: ucb1, a: ucb1}"], out=tmp_path, resume=True)

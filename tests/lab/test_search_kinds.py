@@ -25,7 +25,7 @@ def test_sparse_sampling_and_uct_approach_value_iteration(tmp_path):
     methods = (
         f"{{sparse: [{sparse % (1, 1)}, {sparse % (12, 2)}], uct: [{uct % 16}, {uct % 4096}]}}"
     )
-    summary, report = run("sailing", tmp_path, f"methods={methods}", "states=200")
+    summary, report = run("sailing", tmp_path, f"methods={methods}", "num_states=200")
     rows = summary["errors"]
     for small, large in (rows[:2], rows[2:]):
         assert large["calls"] > small["calls"]

@@ -113,12 +113,12 @@ SMALL = {
     "bandits": ("policies.a.exploration", 1, "pulls=200", "runs=20", "policies={a: ucb1}"),
     "safe_or_gamble": ("environment.safe_payment", 2, "agents={a: expectimax, b: random}"),
     "sailing": (
-        *("environment.shift", 1, "environment.size=3", "states=20"),
+        *("environment.shift", 1, "environment.size=3", "num_states=20"),
         "methods={a: [{kind: sparse_sampling, width: 1, depth: 1}]}",
     ),
     "raven_weapons": (
-        *("situations.ammo.low", 1, "agents=1000", "situations={ammo: {low: 0, high: 9}}"),
-        *(f"options={{rocket_launcher: {{module: {ROCKET}}}}}", "examples=[]"),
+        *("situations.ammo.low", 1, "num_agents=1000", "situations={ammo: {low: 0, high: 9}}"),
+        *(f"options={{rocket_launcher: {{module: {ROCKET}}}}}", "cases=[]"),
     ),
     "fuzzy_tuning": (
         *("learning_rate", 1, "examples=50", "steps=10", "module.defuzzifier=average_of_maxima"),

@@ -6,10 +6,10 @@ from jaxai import InputError, envs, lab, learn, load_agent, search
 from jaxai.learn.self_play import lambda_returns
 from tests.games import END, table_game
 
-SMALL = [
-    *("environment=tic_tac_toe", "games=32", "steps=9", "hidden=16", "search.num_simulations=4"),
-    *("player.num_simulations=4", "opponent=random", "check_games=20", "test_games=20"),
-]
+SMALL = """
+    environment=tic_tac_toe parallel_games=32 steps=9 hidden=16 search.num_simulations=4
+    player.num_simulations=4 opponent=random check_episodes=20 test_episodes=20
+    """.split()
 
 
 def test_lambda_returns_are_the_weighted_mean_of_n_step_returns():
@@ -28,7 +28,9 @@ def test_lambda_returns_are_the_weighted_mean_of_n_step_returns():
 def test_the_network_learns_the_values_and_moves_of_perfect_play():
     # The bait pays 0.5 and then costs 1. The second player has a choice only after it.
     game = table_game((0, [(1, 0.5), (END, 0.25)]), (1, [(END, 0.25), (END, -1)]), actions=2)
-    method = learn.SelfPlay(hidden=(16,), games=64, steps=4, batch_size=32, learning_rate=0.01)
+    method = learn.SelfPlay(
+        hidden=(16,), parallel_games=64, steps=4, batch_size=32, learning_rate=0.01
+    )
     training = method.init(game, key := jax.random.key(0))
     for _ in range(40):
         training, _ = method.step(game, key, training)

@@ -54,7 +54,7 @@ def with_weights(env: Environment, key: PRNGKeyArray, agent: Any) -> Any:
     )
     for index, part in enumerate(parts):
         if isinstance(part, Agent):
-            parts[index] = with_weights(agent.env_for(part, env), noise.subkey(key, index), part)
+            parts[index] = with_weights(agent._env_for(part, env), noise.subkey(key, index), part)
     return jax.tree.unflatten(structure, parts)
 
 

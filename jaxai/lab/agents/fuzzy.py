@@ -6,18 +6,11 @@ import pydantic
 
 from jaxai import fuzzy
 from jaxai.lab.parts import Part
-from jaxai.lab.settings import Origin
-
-
-def _found(name: str, info: pydantic.ValidationInfo) -> str:
-    return str((info.context or Origin()).find(name))
+from jaxai.lab.settings import File
 
 
 def _in_full(content: Any) -> Any:
     return {"module": content} if isinstance(content, str) else content
-
-
-File = Annotated[str, pydantic.AfterValidator(_found)]
 
 
 class Fuzzy(Part):

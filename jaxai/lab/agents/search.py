@@ -12,10 +12,9 @@ from jaxai.core.errors import InputError
 from jaxai.lab.agents.base import AnyAgent, default_kind
 from jaxai.lab.agents.evolved import Saved
 from jaxai.lab.parts import Part, one_of
-from jaxai.lab.settings import Count
+from jaxai.lab.settings import Count, Share
 
 Amount = pydantic.NonNegativeFloat
-Discount = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 
 class _Fields(Part):
@@ -128,7 +127,7 @@ class Mcts(_Fields):
     tree_policy: AnyTreePolicy = default_kind("ucb1")
     evaluator: AnyEvaluator = default_kind("rollouts")
     final_choice: AnyFinalChoice = default_kind("highest_value")
-    discount: Discount = 1.0
+    discount: Share = 1.0
     capacity: Count | None = None
     solver: bool = False
     max_outcomes: Count = search.MCTS.max_outcomes
@@ -143,13 +142,13 @@ class FlatMonteCarlo(_Fields):
     num_simulations: pydantic.NonNegativeInt = search.FlatMonteCarlo.num_simulations
     policy: AnyBanditRule = default_kind("fewest_visits")
     evaluator: AnyEvaluator = default_kind("rollouts")
-    discount: Discount = 1.0
+    discount: Share = 1.0
 
 
 class _DepthFirst(_Fields):
     depth: Count | None = None
     evaluator: AnyEvaluator | None = None
-    discount: Discount = 1.0
+    discount: Share = 1.0
     max_calls: Count = search.Minimax.max_calls
 
 
@@ -184,7 +183,7 @@ class Hindsight(_Fields):
 class ValueIteration(Part):
     """Plays a small game perfectly, from a table of all its states."""
 
-    discount: Discount = 1.0
+    discount: Share = 1.0
     max_states: Count = 1_000_000
 
     def build(self) -> None:

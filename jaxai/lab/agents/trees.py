@@ -9,9 +9,8 @@ from jaxai import trees
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Action, Environment
 from jaxai.core.features import Feature, Features
-from jaxai.lab.agents.fuzzy import File
 from jaxai.lab.parts import Part
-from jaxai.lab.settings import fault
+from jaxai.lab.settings import File, fault
 
 
 class _Written(Agent):

@@ -15,11 +15,11 @@ from jaxai.lab.agents.search import AnyBanditRule
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.report import Picture, Section, Table
 from jaxai.lab.settings import Name, fault
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 
 MOST_PULLS_IN_ALL = 200_000_000
 
-Row = dict[str, Any]
 
 _POINTS = 60
 _COLUMNS = ("pulls", "regret", "regret_low", "regret_high")

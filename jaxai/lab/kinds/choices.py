@@ -1,7 +1,7 @@
 """What agents choose in one position, asked many times over."""
 
 import functools
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import jax
 import jax.numpy as jnp
@@ -21,13 +21,13 @@ from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.report import Listing, Picture, Section, Table
 from jaxai.lab.settings import Name, fault
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 from jaxai.plots.style import label
 from jaxai.search.planner import Planner, plan_batch
 
 MOST_TRIALS = 1_000_000
 
-Row = dict[str, Any]
 
 _MOST_PICTURES = 8
 

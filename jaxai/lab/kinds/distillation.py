@@ -17,20 +17,19 @@ from jaxai.files.text import make_folder
 from jaxai.lab import matches, statistics
 from jaxai.lab.agents import AnyAgent, fit_agents
 from jaxai.lab.agents.base import default_kind
-from jaxai.lab.agents.search import Discount as Share
 from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds.tournament import MOST_GAMES
 from jaxai.lab.parts import faults_of
 from jaxai.lab.report import Listing, Picture, Section, Table
-from jaxai.lab.settings import Count, Name, OneOrMore, Settings, fault
+from jaxai.lab.settings import Count, Name, OneOrMore, Settings, Share, fault
+from jaxai.lab.statistics import Row, mean_columns
 from jaxai.learn.distillation import require_teachable
 from jaxai.plots import scores
 
 MOST_STUDIES = 32
 MOST_SIZES = 32
 
-Row = dict[str, Any]
 Sizes = Annotated[OneOrMore[Count], pydantic.Field(min_length=1, max_length=MOST_SIZES)]
 
 _LEARNING, _TEST = range(2)
@@ -48,7 +47,7 @@ class Study(Settings):
     rounds: Count = _DEFAULTS["rounds"]
     episodes: Count = _DEFAULTS["episodes"]
     examples: Count = _DEFAULTS["examples"]
-    exploration: Share = _DEFAULTS["exploration"]
+    epsilon: Share = _DEFAULTS["epsilon"]
     test_episodes: Annotated[int, pydantic.Field(ge=2, le=MOST_GAMES)] = 1000
 
     _agents: dict[str, Agent]
@@ -114,7 +113,7 @@ class Distillation(Experiment):
             job.report(f"{name}: the teacher", len(rows), total)
             test = functools.partial(study.returns, noise.subkey(key, 0, _TEST))
             taught = np.array(job.once(f"{name}-teacher", test), float)
-            own = [{"study": name, "agent": "teacher"} | _estimate("mean_return", taught)]
+            own = [{"study": name, "agent": "teacher"} | mean_columns("mean_return", taught)]
             for size in sorted(set(study.max_leaves)):
                 job.report(f"{name}: {size} leaves", len(rows) + len(own), total)
                 teach = functools.partial(study.teach, key, size, folder / f"{name}-{size}.json")
@@ -128,18 +127,14 @@ class Distillation(Experiment):
         return Outcome({"results": rows}, rows, _headline(rows), sections, (), estimates)
 
 
-def _estimate(name: str, samples: Float[np.ndarray, " seeds"]) -> Row:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), statistics.mean(samples), strict=True))
-
-
 def _compared(
     returns: Float[np.ndarray, " seeds"], taught: Float[np.ndarray, " seeds"], study: Study
 ) -> Row:
     """Compare seed by seed. A share means something only of a positive return, with no rival."""
-    row = _estimate("mean_return", returns) | _estimate("gap", returns - taught)
+    row = mean_columns("mean_return", returns) | mean_columns("gap", returns - taught)
     if statistics.mean(taught)[1] > 0 and not study.opponent:
         share = returns.mean() / taught.mean()
-        row |= _estimate("kept", share + (returns - share * taught) / taught.mean())
+        row |= mean_columns("kept", share + (returns - share * taught) / taught.mean())
     return row
 
 

@@ -191,10 +191,7 @@ class Evolution(Experiment):
         if not job.brief:
             options = (sorted(self.changes), self.policy_map, self.replays)
             sections = report.sections(first or start.advanced(), progress, summary, *options)
-        damaged = [
-            f"{path} is damaged, so the run went on from before it." for path in checkpoints.damaged
-        ]
-        warnings = damaged + results.warnings(progress, summary)
+        warnings = checkpoints.warnings() + results.warnings(progress, summary)
         rows, headline = results.rows(progress), report.headline(summary)
         return Outcome(summary, rows, headline, sections, warnings, results.estimates(summary))
 

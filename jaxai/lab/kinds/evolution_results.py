@@ -11,8 +11,7 @@ from jaxai.evolve import Play, Scores
 from jaxai.evolve.loop import Progress
 from jaxai.lab import statistics
 from jaxai.lab.experiment import estimates_of
-
-Row = dict[str, Any]
+from jaxai.lab.statistics import Row
 
 
 def of_seed(tree: PyTree, seed: int) -> PyTree:

@@ -16,11 +16,11 @@ from jaxai.core.errors import InputError, quote, suggest
 from jaxai.core.together import together
 from jaxai.files.tables import read_table
 from jaxai.fuzzy import probes
-from jaxai.lab.agents.fuzzy import File, Fuzzy
+from jaxai.lab.agents.fuzzy import Fuzzy
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds import fuzzy_choice_report as report
 from jaxai.lab.report import Section
-from jaxai.lab.settings import Name, Settings, fault
+from jaxai.lab.settings import DecimalMark, File, Name, Settings, fault
 
 MOST_AGENTS = 1_000_000_000
 MOST_OPTIONS = 20
@@ -129,15 +129,16 @@ class FuzzyChoice(Experiment):
     """Agents in random or listed situations choose the option whose module scores highest."""
 
     options: dict[Name, Option]
-    agents: Annotated[int, pydantic.Field(ge=1, le=MOST_AGENTS)] = 1_000_000
+    num_agents: Annotated[int, pydantic.Field(ge=1, le=MOST_AGENTS)] = 1_000_000
     situations: dict[Name, Quantity] = pydantic.Field(default_factory=dict)
     table: File | None = None
+    decimal: DecimalMark = None
     above: float | None = None
-    examples: Annotated[list[dict[str, float]], pydantic.Field(max_length=100)] = pydantic.Field(
+    cases: Annotated[list[dict[str, float]], pydantic.Field(max_length=100)] = pydantic.Field(
         default_factory=list
     )
     explain: str | None = None
-    map: Annotated[list[str], pydantic.Field(max_length=2)] = pydantic.Field(default_factory=list)
+    policy_map: Annotated[list[str], pydantic.Field(max_length=2)] = []  # noqa: RUF012
 
     @pydantic.model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -146,19 +147,17 @@ class FuzzyChoice(Experiment):
         inputs = list(self.ranges)
         quantities = [name for option in self.options.values() for name in option.sources.values()]
         named = [(("situations", n), n, quantities) for n in self.situations]
-        named += [(("map",), n, inputs) for n in self.map]  # type: ignore[misc]
-        named += [
-            (("examples", str(i)), n, inputs) for i, one in enumerate(self.examples) for n in one
-        ]
+        named += [(("policy_map",), n, inputs) for n in self.policy_map]  # type: ignore[misc]
+        named += [(("cases", str(i)), n, inputs) for i, one in enumerate(self.cases) for n in one]
         named += [(("explain",), self.explain, list(self.options))] if self.explain else []  # type: ignore[list-item]
         for keys, name, known in named:
             if name not in known:
                 raise fault(f"No option has or is {quote(name)}. {suggest(name, known)}", *keys)
-        for number, example in enumerate(self.examples):
-            for name in (name for name in inputs if name not in example):
-                raise fault(f"Give it a value for {quote(name)}.", "examples", str(number))
-        if len(set(self.map)) < len(self.map):
-            raise fault("Name two different inputs.", "map")
+        for number, case in enumerate(self.cases):
+            for name in (name for name in inputs if name not in case):
+                raise fault(f"Give it a value for {quote(name)}.", "cases", str(number))
+        if len(set(self.policy_map)) < len(self.policy_map):
+            raise fault("Name two different inputs.", "policy_map")
         return self
 
     @property
@@ -196,8 +195,8 @@ class FuzzyChoice(Experiment):
 
     def run(self, job: Job) -> Outcome:
         rows, agents = self._tally(job)
-        job.report("Working through the examples")
-        summary: dict[str, Any] = {"agents": agents, "options": rows, "examples": self._examples()}
+        job.report("Working through the cases")
+        summary: dict[str, Any] = {"num_agents": agents, "options": rows, "cases": self._cases()}
         summary["unchosen"] = agents - sum(row["chosen"] for row in rows)
         job.report("Comparing with Combs' rules")
         rivals = {
@@ -221,9 +220,9 @@ class FuzzyChoice(Experiment):
         return Outcome(summary, rows, headline, sections, warnings, estimates)
 
     def _sections(self, summary: dict[str, Any], rivals: dict[str, Any]) -> list[Section]:
-        ranges, first = self.ranges, next(iter(self.examples), {})
+        ranges, first = self.ranges, next(iter(self.cases), {})
         fixed = {name: sum(ends) / 2 for name, ends in ranges.items()} | first
-        shown = self.map or list(ranges)[:2]
+        shown = self.policy_map or list(ranges)[:2]
         lines = {name: np.linspace(*ranges[name], _MAP_SIDE) for name in shown}
         grid = dict(zip(lines, np.meshgrid(*lines.values()), strict=True))
         chosen = np.asarray(decide(self.chooser, [fixed | grid] * len(self.options))[1])
@@ -231,9 +230,9 @@ class FuzzyChoice(Experiment):
 
     def _tally(self, job: Job) -> tuple[list[dict[str, Any]], int]:
         quantities, count = self.quantities, len(self.options)
-        table = read_table(self.table, quantities) if self.table else None
+        table = read_table(self.table, quantities, decimal=self.decimal) if self.table else None
         columns = {name: table.numbers(name) for name in quantities} if table is not None else {}
-        if not (agents := self.agents if table is None else len(table)):
+        if not (agents := self.num_agents if table is None else len(table)):
             raise InputError(f"{self.table} has no rows. Put an agent on each line.")
 
         ranges = {name: (one.low, one.high) for name, one in quantities.items()}
@@ -261,10 +260,10 @@ class FuzzyChoice(Experiment):
             for name, n, total, own in zip(self.options, chosen, totals, scored, strict=True)
         ], agents
 
-    def _examples(self) -> list[dict[str, Any]]:
-        if not self.examples:
+    def _cases(self) -> list[dict[str, Any]]:
+        if not self.cases:
             return []
-        columns = {name: np.array([one[name] for one in self.examples]) for name in self.ranges}
+        columns = {name: np.array([one[name] for one in self.cases]) for name in self.ranges}
         scores, choices = jax.device_get(decide(self.chooser, [columns] * len(self.options)))
         names = [*self.options, None]
         return [
@@ -273,7 +272,7 @@ class FuzzyChoice(Experiment):
                 "scores": dict(zip(self.options, own.tolist(), strict=True)),
                 "choice": names[choice],
             }
-            for one, own, choice in zip(self.examples, scores, choices, strict=True)
+            for one, own, choice in zip(self.cases, scores, choices, strict=True)
         ]
 
 

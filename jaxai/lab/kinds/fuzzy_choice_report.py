@@ -34,7 +34,8 @@ def headline(summary: dict[str, Any]) -> Table:
         [row["option"], f"{row['chosen']:,}", f"{row['share']:.1%}", _number(row["mean_score"], 4)]
         for row in summary["options"]
     ]
-    caption = f"The choices of {summary['agents']:,} agents. A tie goes to the option listed first."
+    agents = summary["num_agents"]
+    caption = f"The choices of {agents:,} agents. A tie goes to the option listed first."
     return Table(["Option", "Chosen by", "Share", "Mean score"], rows, caption)
 
 
@@ -73,8 +74,8 @@ def sections(
     found = [
         Section("The choice", [Picture(choice_map(lines, chosen, list(config.options)), caption)])
     ]
-    if summary["examples"]:
-        found.append(Section("Worked examples", list(_worked(config, summary["examples"], rivals))))
+    if summary["cases"]:
+        found.append(Section("Worked examples", list(_worked(config, summary["cases"], rivals))))
 
     def surfaces(modules: Mapping[str, fuzzy.Module], output: str) -> Any:
         widest = max((module.inputs for module in modules.values()), key=len)

@@ -41,6 +41,7 @@ class FuzzyEvolution(Evolution):
     changeable = (*Experiment.changeable, "checkpoint_seconds", "ranges")
     replays = False
 
+    agent: AnyAgent
     rivals: Annotated[
         dict[Name, AnyAgent], pydantic.Field(min_length=1, max_length=MOST_AGENTS - 1)
     ]

@@ -14,13 +14,14 @@ from jaxai.core.agent import Agent
 from jaxai.core.errors import InputError, quote, suggest
 from jaxai.core.features import Features
 from jaxai.fuzzy import formulas
-from jaxai.lab import smoothness, statistics
+from jaxai.lab import smoothness
 from jaxai.lab.agents import AnyAgent, fit_agents
 from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds import fuzzy_or_crisp_report as report
 from jaxai.lab.parts import faults_of
 from jaxai.lab.settings import Name, Settings, fault
+from jaxai.lab.statistics import Row, mean_columns
 from jaxai.machines import Transition
 
 MOST_AGENTS = 6
@@ -29,8 +30,6 @@ MOST_PLAYED = 10_000_000  # episodes times players
 _POINTS = 100_001
 _COARSER = 100
 _LISTED_POINTS = 5
-
-Row = dict[str, Any]
 
 
 class Probe(Settings):
@@ -133,9 +132,9 @@ class FuzzyOrCrisp(Experiment):
                 "agent": name,
                 "logic": logic,
                 "episodes": self.episodes,
-                **_estimate("mean_return", returns[logic]),
-                **_estimate("lead", returns[logic] - returns[other]),
-                **_estimate("jumps", jumps),
+                **mean_columns("mean_return", returns[logic]),
+                **mean_columns("gap", returns[logic] - returns[other]),
+                **mean_columns("jumps", jumps),
                 "largest_change": float(tally.largest_change.max()),
                 "mean_length": float(seen[logic].lengths.mean()),
             } | {f"mean_{n}": float(v.mean(dtype=float)) for n, v in seen[logic].measures.items()}
@@ -159,7 +158,3 @@ class FuzzyOrCrisp(Experiment):
             "points": line[listed].tolist(),
             "values": {n: [float(f"{v:.6g}") for v in column] for n, column in values.items()},
         }
-
-
-def _estimate(name: str, samples: Any) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), statistics.mean(samples), strict=True))

@@ -14,6 +14,7 @@ from jaxai.core.features import Features
 from jaxai.core.rollout import rollout
 from jaxai.lab.report import Picture, Section, Table
 from jaxai.lab.smoothness import CALM, JUMP
+from jaxai.lab.statistics import Row, interval
 from jaxai.plots import scores
 from jaxai.plots.controls import control_curves
 from jaxai.plots.evolution import frames
@@ -21,20 +22,14 @@ from jaxai.plots.evolution import frames
 if TYPE_CHECKING:
     from jaxai.lab.kinds.fuzzy_or_crisp import Moment, Probe
 
-Row = dict[str, Any]
 
 _FRAMES = 40
 _MOST_RECORDED = 1_000_000  # steps times players
 _OWN_COLUMNS = ("mean_return", "mean_return_low", "mean_return_high")
 
 
-def _estimate(row: Row, name: str) -> scores.Estimate:
-    value, low, high = np.array([row[name + end] for end in ("", "_low", "_high")], float)
-    return value, low, high
-
-
 def _cell(row: Row, name: str) -> str:
-    value, _, high = _estimate(row, name)
+    value, _, high = interval(row, name)
     if not 0 < (margin := high - value) < math.inf:
         return f"{value:.3g}"
     places = max(0, 1 - math.floor(math.log10(margin)))
@@ -61,7 +56,7 @@ def headline(env: Environment, rows: list[Row]) -> Table:
 
 def outcomes(rows: list[Row]) -> Section:
     """Return what fuzziness gains or loses, and the environment's measures."""
-    leads = {row["agent"]: _estimate(row, "lead") for row in rows if row["logic"] == "fuzzy"}
+    leads = {row["agent"]: interval(row, "gap") for row in rows if row["logic"] == "fuzzy"}
     figure = scores.intervals(leads, "Fuzzy return less crisp return")
     figure.axes[0].axvline(0, color="black", linewidth=0.8)
     names = [name for name in rows[0] if name.startswith("mean_") and name not in _OWN_COLUMNS]

@@ -12,15 +12,14 @@ from jaxai.files.documents import MOST_BYTES
 from jaxai.files.tables import read_table
 from jaxai.fuzzy import probes
 from jaxai.fuzzy.tunable import PARTS
-from jaxai.lab.agents.fuzzy import File, ModuleFile
+from jaxai.lab.agents.fuzzy import ModuleFile
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds.fuzzy_choice_report import rule_listing
 from jaxai.lab.report import Picture, Section, Table
-from jaxai.lab.settings import Settings, fault
+from jaxai.lab.settings import DecimalMark, File, Settings, Share, fault
 from jaxai.plots.fuzzy import error_curves
 
 Columns = dict[str, np.ndarray]
-Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 _BYTES_FOR_A_RULE = 200
 
@@ -52,6 +51,7 @@ class FuzzyTuning(Experiment):
 
     module: ModuleFile
     table: File | None = None
+    decimal: DecimalMark = None
     teacher: ModuleFile | None = None
     perturb: Perturbation | None = None
     examples: Annotated[int, pydantic.Field(ge=10, le=10_000_000)] = 5000
@@ -182,7 +182,7 @@ class FuzzyTuning(Experiment):
 
     def _listed(self) -> tuple[Columns, Columns]:
         module = self.module.built
-        table = read_table(self.table, module.inputs)
+        table = read_table(self.table, module.inputs, decimal=self.decimal)
         wanted = [name for name in module.outputs if name in table] or list(module.outputs)
         if len(table) < 2:
             raise InputError(f"{self.table} needs at least two rows, so that one can be held out.")

@@ -17,16 +17,14 @@ from jaxai.core.spread import spread
 from jaxai.core.together import together
 from jaxai.lab import statistics
 from jaxai.lab.agents import AnyAgent, fit_agents
-from jaxai.lab.agents.search import Discount
 from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.report import Picture, Section, Table
-from jaxai.lab.settings import Name, fault
+from jaxai.lab.settings import Name, Share, fault
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 from jaxai.search.fingerprints import fingerprint
 from jaxai.search.planner import plan_batch
-
-Row = dict[str, Any]
 
 _MOST_DRAWN_CALLS = 1200
 _COLUMNS = ("calls", "error", "error_low", "error_high")
@@ -53,8 +51,8 @@ class Planning(Experiment):
     """
 
     environment: AnyEnvironment
-    states: Annotated[int, pydantic.Field(ge=2, le=1_000_000)] = 500
-    discount: Discount = 1.0
+    num_states: Annotated[int, pydantic.Field(ge=2, le=1_000_000)] = 500
+    discount: Share = 1.0
     leaf_error: pydantic.NonNegativeFloat = 0.1
     methods: Annotated[
         dict[Name, Annotated[list[AnyAgent], pydantic.Field(min_length=1)]],
@@ -67,7 +65,7 @@ class Planning(Experiment):
     @pydantic.model_validator(mode="after")
     def _has_a_truth(self) -> Self:
         env, self._planners = self.environment.built, {}
-        keys = noise.item_keys(jax.random.key(self.seed), self.states)
+        keys = noise.item_keys(jax.random.key(self.seed), self.num_states)
         try:
             self._starts = first_states(env, keys)
             self._table = search.value_iteration(env, self._starts, discount=self.discount)
@@ -85,7 +83,8 @@ class Planning(Experiment):
 
     def run(self, job: Job) -> Outcome:
         env, key, rows = self.environment.built, jax.random.key(self.seed), list[Row]()
-        key, total = jax.random.fold_in(key, self.states), sum(map(len, self._planners.values()))
+        key = jax.random.fold_in(key, self.num_states)
+        total = sum(map(len, self._planners.values()))
         truth = jax.device_get(self._table.look_up(env, key, self._starts))
         for name, planners in self._planners.items():
             for number, planner in enumerate(planners):

@@ -19,19 +19,19 @@ from jaxai.files.checkpoints import Checkpoint, Checkpoints
 from jaxai.lab import matches
 from jaxai.lab.agents import AnyAgent, fit_agents
 from jaxai.lab.agents.base import default_kind
-from jaxai.lab.agents.search import AnyFinalChoice, AnyTreePolicy, Discount
+from jaxai.lab.agents.search import AnyFinalChoice, AnyTreePolicy
 from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.folder import RunFolder
 from jaxai.lab.kinds.tournament import MOST_GAMES
 from jaxai.lab.parts import faults_of
 from jaxai.lab.report import Picture, Section, Table
-from jaxai.lab.settings import Count, OneOrMore, Settings
+from jaxai.lab.settings import Count, OneOrMore, Settings, Share
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 
 MOST_ITERATIONS = 1_000_000
 
-Row = dict[str, Any]
 Games = Annotated[int, pydantic.Field(ge=2, le=MOST_GAMES, multiple_of=2)]
 
 _TRAINING, _CHECKS, _TEST = range(3)
@@ -62,25 +62,25 @@ class Player(Search):
 class SelfPlay(Experiment):
     """The keys are those of `learn.SelfPlay`, and of the tests."""
 
-    changeable = (*Experiment.changeable, "iterations", "test_games", "checkpoint_seconds")
+    changeable = (*Experiment.changeable, "iterations", "test_episodes", "checkpoint_seconds")
 
     environment: AnyEnvironment
     iterations: Annotated[int, pydantic.Field(ge=1, le=MOST_ITERATIONS)] = 100
     search: Search = default_kind({})
-    discount: Discount = 1.0
-    exploration: Discount = learn.SelfPlay.exploration
+    discount: Share = 1.0
+    epsilon: Share = learn.SelfPlay.epsilon
     hidden: OneOrMore[Count] = default_kind(list(learn.SelfPlay.hidden))
-    games: Count = learn.SelfPlay.games
+    parallel_games: Count = learn.SelfPlay.parallel_games
     steps: Count = learn.SelfPlay.steps
     epochs: Count = learn.SelfPlay.epochs
     batch_size: Count = learn.SelfPlay.batch_size
     learning_rate: pydantic.NonNegativeFloat = learn.SelfPlay.learning_rate
-    trace_decay: Discount = learn.SelfPlay.trace_decay
+    trace_decay: Share = learn.SelfPlay.trace_decay
     player: Player = default_kind({})
     opponent: AnyAgent = default_kind({"kind": "mcts", "num_simulations": 64})
     check_every: Count = 20
-    check_games: Games = 200
-    test_games: Games = 1000
+    check_episodes: Games = 200
+    test_episodes: Games = 1000
     checkpoint_seconds: pydantic.NonNegativeFloat = 5.0
 
     _method: learn.SelfPlay
@@ -92,11 +92,11 @@ class SelfPlay(Experiment):
         for name in ("search", "player"):
             with faults_of(name):
                 getattr(self, name).guided(unguided, self.discount)
-        numbers = "exploration games steps epochs batch_size learning_rate trace_decay".split()
+        numbers = "epsilon parallel_games steps epochs batch_size learning_rate trace_decay"
         self._method = learn.SelfPlay(
             self.search.guided(unguided, self.discount),
             hidden=tuple(self.hidden),
-            **{name: getattr(self, name) for name in numbers},
+            **{name: getattr(self, name) for name in numbers.split()},
         )
         with faults_of("environment"):
             self._method.search.require_fit(env)
@@ -117,11 +117,13 @@ class SelfPlay(Experiment):
         training, history = self._train(job, checkpoints)
         job.report("Testing")
         agent, key = self._agent(training), self._key(_TEST)
-        test = self._match(agent, key, self.test_games)
-        moves = self.iterations * self.games * self.steps
+        test = self._match(agent, key, self.test_episodes)
+        moves = self.iterations * self.parallel_games * self.steps
         summary = {"environment": env.name, "iterations": self.iterations, "moves": moves} | test
         if env.num_players == 1:
-            other = matches.solo(env, key, self._opponent, self.test_games, matches.ignore_progress)
+            other = matches.solo(
+                env, key, self._opponent, self.test_episodes, matches.ignore_progress
+            )
             summary["opponent"] = other
         rows = [
             {"iteration": number}
@@ -130,9 +132,7 @@ class SelfPlay(Experiment):
         ]
         job.report("Drawing")
         sections = [] if job.brief else [_curves(history, self._measure), self._game(agent, key)]
-        warnings = [
-            f"{path} is damaged, so the run went on from before it." for path in checkpoints.damaged
-        ]
+        warnings = checkpoints.warnings()
         if not np.isfinite(history["value_loss"][-1]):
             warnings.append("The loss is not a number. Lower learning_rate, or check the rewards.")
         estimates = estimates_of([summary], "guided search", self._measure)
@@ -183,7 +183,7 @@ class SelfPlay(Experiment):
             if number:
                 training, found = together(learn.SelfPlay.step, self._method, env, key, training)
             if number % self.check_every == 0:
-                found |= self._match(self._agent(training), self._key(_CHECKS), self.check_games)
+                found |= self._match(self._agent(training), self._key(_CHECKS), self.check_episodes)
                 latest = f", {self._measure.replace('_', ' ')} {found[self._measure]:.3g}"
             for name in found.keys() & history.keys():
                 history[name][number] = found[name]
@@ -197,7 +197,7 @@ class SelfPlay(Experiment):
     def _headline(self, summary: Row) -> Table:
         caption = (
             f"{summary['environment']}, after {summary['moves']:,} moves of self-play, over "
-            f"{self.test_games:,} games on fresh seeds."
+            f"{self.test_episodes:,} games on fresh seeds."
         )
         guided = f"Guided search, {self.player.num_simulations:,} simulations"
         if "score" in summary:

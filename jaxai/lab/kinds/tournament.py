@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import jax
 import numpy as np
@@ -17,12 +17,11 @@ from jaxai.lab.environments import AnyEnvironment
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds import tournament_report as report
 from jaxai.lab.settings import Name, fault
+from jaxai.lab.statistics import Row
 from jaxai.search import MCTS
 
 MOST_GAMES = 10_000_000
 MOST_AGENTS = 32
-
-Row = dict[str, Any]
 
 
 class Tournament(Experiment):

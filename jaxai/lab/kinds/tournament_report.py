@@ -14,11 +14,10 @@ from jaxai.core.episode import alternating
 from jaxai.core.rollout import rollout
 from jaxai.lab.matches import RECORD_COLUMNS, RETURN_COLUMNS, record_cells, return_cells
 from jaxai.lab.report import Listing, Picture, Section, Table
+from jaxai.lab.statistics import Row, interval
 from jaxai.plots import scores
 from jaxai.plots.search import running_values
 from jaxai.search.planner import plan_batch
-
-Row = dict[str, Any]
 
 _MOST_DRAWN_SIMULATIONS = 100_000
 _MOST_REPLAYED_STEPS = 10_000
@@ -48,7 +47,7 @@ def sections(
     """Return the report below its headline. `players` are the agents with any random opening."""
     ranked = [row["agent"] for row in standings]
     if not _in_pairs(standings):
-        estimates = {row["agent"]: _estimate(row, "mean_return") for row in standings}
+        estimates = {row["agent"]: interval(row, "mean_return") for row in standings}
         figure = scores.intervals(estimates, "Mean return")
         found = [Section("Returns", [Picture(figure, "Means, with 95% intervals.")])]
     else:
@@ -70,7 +69,7 @@ def _rating_cell(row: Row) -> str:
 
 
 def _ratings(standings: list[Row]) -> Section:
-    figure = scores.intervals({row["agent"]: _estimate(row, "rating") for row in standings}, "Elo")
+    figure = scores.intervals({row["agent"]: interval(row, "rating") for row in standings}, "Elo")
     caption = (
         "Ratings with 95% intervals. Their mean is 0, and a lead of 200 points stands for a score "
         "of 76%. One scale can't show agents that beat each other in a circle: see the pairings."
@@ -84,15 +83,10 @@ def budget(agent: search.MCTS) -> int:
     return int(agent.num_simulations)
 
 
-def _estimate(row: Row, name: str) -> scores.Estimate:
-    value, low, high = np.array([row[name + end] for end in ("", "_low", "_high")], float)
-    return value, low, high
-
-
 def _scores_by_pair(rows: list[Row]) -> dict[tuple[str, str], scores.Estimate]:
     found = {}
     for row in rows:
-        score, low, high = found[row["agent"], row["opponent"]] = _estimate(row, "score")
+        score, low, high = found[row["agent"], row["opponent"]] = interval(row, "score")
         found[row["opponent"], row["agent"]] = 1 - score, 1 - high, 1 - low
     return found
 

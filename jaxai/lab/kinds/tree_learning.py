@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import warnings
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import jax
 import numpy as np
@@ -11,10 +11,10 @@ import pydantic
 
 from jaxai import trees
 from jaxai.lab import statistics
-from jaxai.lab.agents.fuzzy import File
 from jaxai.lab.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.kinds import tree_learning_report as report
-from jaxai.lab.settings import Count, Name, Settings, fault
+from jaxai.lab.settings import Count, DecimalMark, File, Name, Settings, Share, fault
+from jaxai.lab.statistics import Row
 from jaxai.trees.examples import ANY_CODE
 from jaxai.trees.nodes import MOST_TREES
 from jaxai.trees.options import Options
@@ -22,8 +22,6 @@ from jaxai.trees.tree import Model, trees_of
 
 MOST_EXAMPLES = 10_000_000
 
-Row = dict[str, Any]
-Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 Size = Annotated[int, pydantic.Field(ge=1, le=MOST_EXAMPLES)]
 
 _TESTS_FROM_A_WORLD = 1000
@@ -39,17 +37,10 @@ class Learner(Settings):
     max_depth: int | None = None
     max_leaves: int | None = None
     min_leaf: float | None = None
-    prune: bool = False
+    prune: bool | None = None
     confidence: float = 0.25
     split_on_zero_gain: bool = False
     max_bins: int | None = None
-
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _prunes_as_its_method_does(cls, content: Any) -> Any:
-        if not isinstance(content, dict):
-            return content
-        return {"prune": content.get("method") != "id3"} | content
 
     @pydantic.model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -71,7 +62,7 @@ class TreeLearning(Experiment):
     weights: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
-    decimal: Literal[".", ","] | None = None
+    decimal: DecimalMark = None
     learners: dict[Name, Learner] = pydantic.Field(
         _USUAL_LEARNERS, min_length=1, max_length=16, validate_default=True
     )
@@ -133,8 +124,7 @@ class TreeLearning(Experiment):
             report.tree(name, first),
             report.curves(rows, self.repeats, self.held_out),
         ]
-        measured = [r | {"accuracy_low": r["low"], "accuracy_high": r["high"]} for r in rows]
-        largest = [r for r in measured if r["curve"] == "examples"][-len(self.learners) :]
+        largest = [r for r in rows if r["curve"] == "examples"][-len(self.learners) :]
         estimates = estimates_of(largest, "{learner}", "accuracy")
         headline = report.headline(whole, rows)
         return Outcome(summary, rows, headline, sections, self._warnings, estimates)
@@ -148,7 +138,8 @@ class TreeLearning(Experiment):
             models = (learner.fit(seed, taught) for learner in self.learners.values())
             accuracies[:, repeat] = [_accuracy(model, tests) for model in models]
         return [
-            {"learner": name, "accuracy": mean, "low": max(low, 0), "high": min(high, 1)}
+            {"learner": name, "accuracy": mean}
+            | {"accuracy_low": max(low, 0), "accuracy_high": min(high, 1)}
             for name, (mean, low, high) in zip(
                 self.learners, map(statistics.mean, accuracies), strict=True
             )

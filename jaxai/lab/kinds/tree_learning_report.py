@@ -1,7 +1,5 @@
 """The report of a `tree_learning` experiment."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
@@ -9,11 +7,10 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from jaxai import plots, trees
 from jaxai.core.features import Feature
 from jaxai.lab.report import Listing, Picture, Section, Table
+from jaxai.lab.statistics import Row
 from jaxai.plots import scores
 from jaxai.trees.conditions import number_text
 from jaxai.trees.examples import ANY, ANY_CODE
-
-Row = dict[str, Any]
 
 _MOST_ROWS = 12
 _MOST_FEATURES = 8
@@ -107,7 +104,7 @@ def curves(rows: list[Row], repeats: int, held_out: float) -> Section:
 def _figure(rows: list[Row], curve: str, across: str) -> Figure:
     points: dict[str, list[list[float]]] = {}
     for row in (row for row in rows if row["curve"] == curve):
-        point = [row[key] for key in (curve, "accuracy", "low", "high")]
+        point = [row[key] for key in (curve, "accuracy", "accuracy_low", "accuracy_high")]
         points.setdefault(row["learner"], []).append(point)
     lines = {name: np.array(line).T for name, line in points.items()}
     figure = scores.curves(

@@ -19,10 +19,10 @@ search:
   final_choice:
     kind: most_visits
 discount: 1.0
-exploration: 0.2
+epsilon: 0.2
 hidden:
 - 2
-games: 2
+parallel_games: 2
 steps: 2
 epochs: 2
 batch_size: 256
@@ -39,6 +39,6 @@ player:
 opponent:
   kind: random
 check_every: 20
-check_games: 2
-test_games: 2
+check_episodes: 2
+test_episodes: 2
 checkpoint_seconds: 5.0
