@@ -116,7 +116,7 @@ def _native_in_groups(function: Flat) -> Flat:
         count = -(-size // GROUP_SIZE)
         # The last group is filled up with repeats of the last item.
         members = jnp.minimum(jnp.arange(count * GROUP_SIZE), size - 1).reshape(count, GROUP_SIZE)
-        together = jax.vmap(function, axes)
+        together = jax.jit(jax.vmap(function, axes))  # so that it is traced once
 
         def group(rows: Array) -> list[Array]:
             return [a[rows] if flag else a for a, flag in zip(arrays, batched, strict=True)]

@@ -18,6 +18,9 @@ from jaxai.fuzzy.structure import Slot, Structure
 
 T = TypeVar("T")
 
+# Past this, firing takes most of the time, and the centroid's shortcut isn't worth compiling.
+_MOST_RULES_FOR_A_SHORTCUT = 4096
+
 # Which of a set's numbers each corner of a trapezoid is. -1 lies at infinity.
 _CORNERS = {
     "triangle": (0, 1, 1, 2),
@@ -57,6 +60,8 @@ def infer(
         return keep(_infer(structure, numbers, inputs, previous, chain))
 
     chains = [slot for slot in structure.outputs if exact.may_be_chain(slot)]
+    if len(structure.premises) > _MOST_RULES_FOR_A_SHORTCUT:
+        return run(False)
     if not chains or not firing.plan(structure).unrolled:
         return run(None)
     # Branching before any work leaves the shortcut one fused loop from inputs to outputs.

@@ -4,6 +4,7 @@ A general parser would need several seconds for a large rule base, and would tak
 `very` for a hedge.
 """
 
+import functools
 import re
 
 from jaxai.core.errors import InputError, quote
@@ -15,6 +16,11 @@ MOST_CHARACTERS = 20_000
 
 _TOKEN = re.compile(rf"""[()]|"[^"]*"|'[^']*'|{rules.WORD}|\S""")
 _AFTER_A_SET = frozenset({"and", "or", "then", "with", ")", ""})
+
+
+@functools.lru_cache(maxsize=4096)  # a large rule base repeats a few clauses
+def _clause(hedges: tuple[str, ...], variable: str, name: str) -> Condition:
+    return rules.wrap(hedges, Term(variable, name))
 
 
 class _Reader:
@@ -65,7 +71,7 @@ class _Reader:
             inner = self.either(level + 1)
             self.expect(")", "`and`, `or` or `)`")
             return inner
-        if is_hedge(word := self.words[self.at]) and self.words[self.at + 1] != "is":
+        if self.words[self.at + 1] != "is" and is_hedge(word := self.words[self.at]):
             self.at += 1
             return rules.hedge(word, self.single(level + 1))
         variable = self.name("a variable")
@@ -78,8 +84,8 @@ class _Reader:
             hedges.append(self.words[self.at])
             self.at += 1
         if self.take("any"):
-            return rules.wrap([*hedges, "any"], Term(variable, ""))
-        return rules.wrap(hedges, Term(variable, self.name("a set")))
+            return _clause((*hedges, "any"), variable, "")
+        return _clause(tuple(hedges), variable, self.name("a set"))
 
     def weight(self) -> float:
         try:

@@ -140,12 +140,12 @@ def wrap(hedges: tuple[str, ...] | list[str], condition: Condition) -> Condition
 
 def terms_of(condition: Condition) -> Iterator[Term]:
     """Yield a condition's terms, from left to right."""
-    inner = peel(condition)[1]
-    if isinstance(inner, Term):
-        yield inner
-    else:
-        for part in inner.parts:
-            yield from terms_of(part)
+    waiting: list[Any] = [condition]
+    while waiting:
+        if isinstance(part := waiting.pop(), Term):
+            yield part
+        else:
+            waiting += reversed(part.parts) if isinstance(part, Joined) else [part.part]
 
 
 def with_terms(condition: Condition, change: Callable[[Term], Condition]) -> Condition:
