@@ -37,7 +37,7 @@ def headline(whole: dict[str, Row], rows: list[Row]) -> Table:
 
 
 def _with_interval(row: Row) -> str:
-    return f"{row['accuracy']:.1%} ± {(row['high'] - row['low']) / 2:.1%}"
+    return f"{row['accuracy']:.1%} ± {(row['accuracy_high'] - row['accuracy_low']) / 2:.1%}"
 
 
 def _cell(feature: Feature, value: float) -> str:
