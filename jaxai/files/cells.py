@@ -8,6 +8,7 @@ from jaxtyping import Float
 
 # What stands for an unknown number. In a column of labels, only the first two do.
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\N{EN DASH}"})
+SPREADSHEET_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
 
 _MOST_LENGTH = 400
 _SPACES = (
@@ -16,6 +17,7 @@ _SPACES = (
 _SPACE_GROUPS = re.compile(rf"[+-]?[0-9]{{1,3}}([{_SPACES}][0-9]{{3}})+([.,][0-9]*)?")
 _NOT_PLAIN = re.compile(r"[^0-9eE.+\-\n]")
 _AS_TEXT = re.compile(r"'(.*)|=\"(.*)\"")
+_WITH_UNIT = re.compile(r"[+-]?([$€£¥]?) ?[+-]?[0-9][0-9.,]*\s?([%$€£¥°]?[^\W\d]*)")
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:
@@ -62,6 +64,12 @@ def only_mark(cells: Iterable[str]) -> str | None:
             if len(marks) == 1:
                 return marks[0]
     return None
+
+
+def share_a_unit(cells: Iterable[str]) -> bool:
+    """Return whether all cells are numbers with the same unit, as `10%` and `25%` are."""
+    units = {match and match.groups() for match in map(_WITH_UNIT.fullmatch, cells)}
+    return len(units) == 1 and any(units.pop() or ())
 
 
 def is_ambiguous(cell: str) -> bool:

@@ -10,13 +10,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from jaxai.core.errors import InputError, quote
-from jaxai.files.cells import read_number
+from jaxai.files.cells import MISSING, SPREADSHEET_ERRORS, read_number
 
 MOST_COLUMNS = 10_000
 MOST_CELLS = 50_000_000
 
 _SEPARATORS = "\t;|, "  # in a tie, the one that is least likely to be part of a cell
 _TOTALS = ("total", "totals", "grandtotal", "sum")
+_DRAWN, _SHORTEST_RULE = "-=+:| ", 3
+_NO_UNIT = ("-", "\N{EN DASH}")
+_BRACKETED = re.compile(r"\(\D.*\)|\[\D.*\]")
 _ROWS_LOOKED_AT = 60
 _CHARACTERS_LOOKED_AT = 1 << 20
 
@@ -42,12 +45,21 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
-def _rows(text: str, separator: str, source: str) -> Iterator[Row]:
-    """Yield the rows that hold something, without the empty cells at their ends."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    start = 1
+def rows_of(text: str, separator: str, source: str, *, trial: bool = False) -> Iterator[Row]:
+    """Yield the rows that hold something, without the empty cells at their ends.
+
+    A quote may stay open in a `trial`, which has part of a text and perhaps the wrong separator.
+    """
+    lines = itertools.chain(io.StringIO(text), ["\n"])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start, added = 1, text.count("\n") + (not text.endswith("\n") and bool(text)) + 1
     try:
         for cells in reader:
+            # Only an open quote carries a row on into the line that was added.
+            if cells and reader.line_num == added and not trial:
+                raise InputError(
+                    f"{source}, line {start}: a quote is never closed. Close it, or remove it."
+                )
             cells = list(map(str.strip, cells))
             while cells and not cells[-1]:
                 cells.pop()
@@ -65,8 +77,20 @@ def _is_number(cell: str) -> bool:
     return any(read_number(cell, mark) is not None for mark in ".,") and any(map(str.isdigit, cell))
 
 
+def _is_rule(row: Row) -> bool:
+    """Return whether a row is a drawn line, as under the header of a table in Markdown."""
+    cells = row[1]
+    return not cells[-1].strip(_DRAWN) and all(
+        not cell or (len(cell) >= _SHORTEST_RULE and not cell.strip(_DRAWN) and cell.strip("+"))
+        for cell in cells
+    )
+
+
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith(("#", "```")) and cells[0].upper() not in ("#", "#N/A")
+    first = cells[0]
+    if not first.startswith(("#", "```")) or first.upper() in ("#", "#N/A", *SPREADSHEET_ERRORS):
+        return False
+    return len(cells) == 1 or " " in first  # `#1` or `#ff0000` starts a row of data
 
 
 def _header(rows: list[Row], wanted: set[str]) -> tuple[tuple[float, ...], int]:
@@ -106,11 +130,8 @@ def split(text: str, source: str, wanted: Iterable[str] = ()) -> Grid:
         text, separators = text[declared.end() - 1 :], declared[1]
     found = []
     for separator in separators:
-        rows = list(
-            itertools.islice(
-                _rows(text[:_CHARACTERS_LOOKED_AT], separator, source), _ROWS_LOOKED_AT
-            )
-        )
+        tried = rows_of(text[:_CHARACTERS_LOOKED_AT], separator, source, trial=True)
+        rows = list(itertools.islice(itertools.filterfalse(_is_rule, tried), _ROWS_LOOKED_AT))
         if not rows:
             raise InputError(f"{source} is empty. Give it a header, and a row on each line.")
         score, index = _header(rows, names)
@@ -118,7 +139,8 @@ def split(text: str, source: str, wanted: Iterable[str] = ()) -> Grid:
         if separator != " " or declared or score[0] > 1 or all(map(_is_number, rows[-1][1])):
             found.append((score, separator, rows[index][0]))
     _, separator, first = max(found, key=lambda option: option[0])
-    rows_on = itertools.dropwhile(lambda row: row[0] < first, _rows(text, separator, source))
+    every = itertools.filterfalse(_is_rule, rows_of(text, separator, source))
+    rows_on = itertools.dropwhile(lambda row: row[0] < first, every)
     header = next(rows_on)[1]
     if len(header) > MOST_COLUMNS:
         raise InputError(f"{source} has over {MOST_COLUMNS:,} columns. Remove some.")
@@ -144,8 +166,31 @@ def split(text: str, source: str, wanted: Iterable[str] = ()) -> Grid:
             grid.lines.append(line)
         if len(grid.rows) * len(header) > MOST_CELLS:
             raise InputError(f"{source} has over {MOST_CELLS:,} cells. Split it.")
+    _refuse_units(grid, source)
     _refuse_totals(grid, source)
     return grid
+
+
+def _refuse_units(grid: Grid, source: str) -> None:
+    """Refuse a first row that describes the columns: dashes, brackets or words over numbers."""
+    if len(grid.rows) < 2 or any(cell[:1].isdigit() or _is_number(cell) for cell in grid.rows[0]):
+        return
+    marked, over_numbers = True, False
+    for index, cell in enumerate(grid.rows[0]):
+        if not cell:
+            continue
+        below = [row[index] for row in grid.rows[1:]]
+        if cell in below:
+            return
+        marked &= cell in _NO_UNIT or bool(_BRACKETED.fullmatch(cell))
+        known = [other for other in below[:_ROWS_LOOKED_AT] if other.lower() not in MISSING]
+        is_word = cell.lower() not in MISSING and cell not in ("*", *SPREADSHEET_ERRORS)
+        over_numbers |= is_word and len(known) > 1 and all(map(_is_number, known))
+    if marked or over_numbers:
+        raise InputError(
+            f"{source}, line {grid.lines[0]} looks like a row of units. Remove it, or if it is "
+            "data, move it down."
+        )
 
 
 def _refuse_totals(grid: Grid, source: str) -> None:

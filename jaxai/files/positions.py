@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxai.core.environment import Environment, State, stack
 from jaxai.core.errors import InputError, list_faults, quote
+from jaxai.files.delimited import rows_of
 from jaxai.files.text import read_text
 
 MOST_BYTES = 64 << 20
@@ -17,9 +18,14 @@ MOST_LINE_LENGTH = 100_000
 
 _HEADINGS = ("position", "positions", "moves")
 _LINES_SEARCHED_FOR_HEADER = 10
+_LEAST_SPACED_MOVES = 3  # two may be a position and its score
+_IF_NOT_DATA = (
+    " If it is a title, start it with #. If it is a header, name the column of positions "
+    "`position`."
+)
 _SEPARATORS = "\t;,|"
 _FIRST_FIELD = re.compile(r'\s*(?:"([^"]*)"|([^\s;,|]*))')
-_NOTHING = re.compile(r'[\s;,|"]*|\s*#.*|sep=.')
+_NOTHING = re.compile(r'[\s;,|"]*|\s*(#|```).*|sep=.')
 _SPREADSHEET_NUMBER = re.compile(r'[\s"]*\d([.,]\d+)?E\+\d+\b|[\s"]*\d+\.0\b', re.IGNORECASE)
 
 
@@ -31,16 +37,17 @@ def read_positions(path: Path, env: Environment) -> tuple[list[str], State]:
     """
     numbers, positions, states = [], [], []
     faults: list[tuple[int, str]] = []
-    for number, position in _fields(path):
+    for number, position in _fields(path, env):
         try:
             states.append(jax.device_get(_parse(env, position)))
         except InputError as error:
-            first = "" if states or faults else " If it is a title, start it with #."
-            faults.append((number, f"{quote(position)}: {error}{first}"))
+            faults.append((number, f"{quote(position)}: {error}"))
         else:
             numbers.append(number)
             positions.append(position)
     if states:
+        if faults and faults[0][0] < numbers[0]:
+            faults[0] = faults[0][0], faults[0][1] + _IF_NOT_DATA
         batch = stack(states)
         for row in np.flatnonzero(jax.jit(jax.vmap(env.done))(batch)):
             faults.append((numbers[row], f"{quote(positions[row])}: The game is over. Remove it."))
@@ -65,9 +72,9 @@ def _parse(env: Environment, position: str) -> State:
         raise
 
 
-def _fields(path: Path) -> Iterator[tuple[int, str]]:
-    lines = []
-    for number, line in enumerate(read_text(path, MOST_BYTES).split("\n"), 1):
+def _fields(path: Path, env: Environment) -> Iterator[tuple[int, str]]:
+    lines, written = [], read_text(path, MOST_BYTES).split("\n")
+    for number, line in enumerate(written, 1):
         if len(line) > MOST_LINE_LENGTH:
             raise InputError(
                 f"{path}, line {number} has over {MOST_LINE_LENGTH:,} characters. Put one position "
@@ -78,11 +85,26 @@ def _fields(path: Path) -> Iterator[tuple[int, str]]:
     start, separator, column = _find_header(
         [line for _, line in lines[:_LINES_SEARCHED_FOR_HEADER]]
     )
+    if separator:
+        # The rows are split together, since a note in quotes may run over several lines.
+        header = lines[start - 1][0]
+        data = {number for number, _ in lines}
+        for number, cells in rows_of(
+            "\n" * header + "\n".join(written[header:]), separator, str(path)
+        ):
+            if number in data:
+                yield number, "".join(cells[column : column + 1])
+        return
+    actions = {name.lower() for name in env.actions} if isinstance(env.actions, tuple) else set()
     for number, line in lines[start:]:
-        if separator:
-            yield number, "".join(_cells(line, separator)[column : column + 1])
-        else:
-            yield number, _first_field(line)
+        words = re.findall(r"[^\s;,|]+", line.lower())
+        if len(words) >= _LEAST_SPACED_MOVES and actions.issuperset(words):
+            raise InputError(
+                f"{path}, line {number}: {quote(line.strip())} looks like a list of moves, but a "
+                "position is one field. Put / between the moves. If the other fields aren't moves, "
+                "separate the columns with commas, under a header that starts with `position`."
+            )
+        yield number, _first_field(line)
 
 
 def _first_field(line: str) -> str:

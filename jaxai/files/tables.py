@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".json")
 _NUMERIC_SHARE = 0.8
 _MOST_NUMERIC_LABELS = 12
 _LEAST_IDS = 10
+_LEAST_AMOUNTS = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +81,8 @@ class Table:
         found = self._places.get(delimited.plain_name(name), [])
         found = [index for index in found if self.names[index] == name] or found
         if not found:
+            if "," in name and all(part in self for part in name.split(",")):
+                raise InputError(f"{quote(name)} is a list of columns. Name one at a time.")
             raise InputError(
                 f"{self.source} has no column {quote(name)}. {suggest(name, self.names)}"
             )
@@ -126,6 +130,13 @@ class Table:
         values, counts = self._read(cells), Counter(cells)
         texts = [cell for cell, value in values.items() if value is None and cell != besides]
         numbers = [cell for cell, value in values.items() if value is not None and value == value]
+        if len(texts) >= _LEAST_AMOUNTS and reading.share_a_unit(texts):
+            warnings.warn(
+                f"{self.place(cells.index(texts[0]))}: in {quote(name)}, {quote(texts[0])} has a "
+                "unit, so it is read as a label. To compare sizes, move the unit to the header.",
+                stacklevel=2,
+            )
+        texts = [cell for cell in texts if cell not in reading.SPREADSHEET_ERRORS]
         good, bad = (sum(counts[cell] for cell in kind) for kind in (numbers, texts))
         # A label that recurs among few numbers, as in 2, 4 and `more`, is a category.
         recurs = bad > len(texts) and len(numbers) <= _MOST_NUMERIC_LABELS
@@ -191,7 +202,8 @@ def read_table(source: Any, wanted: Iterable[str] = (), *, decimal: str | None =
 def _of_file(path: Path, wanted: list[str], decimal: str | None) -> Table:
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"{path}: {path.suffix} files aren't supported. Save the table as CSV.")
-    text = unicodedata.normalize("NFC", read_text(path, MOST_BYTES).lstrip("\ufeff"))
+    # Files that were joined have a byte-order mark before each header.
+    text = unicodedata.normalize("NFC", read_text(path, MOST_BYTES).replace("\ufeff", ""))
     if path.suffix.lower() == ".arff" or arff.is_arff(text):
         grid, declared = arff.split(text, str(path))
         return Table(str(path), tuple(grid.header), grid.columns, grid.lines, ".", ",", declared)

@@ -21,6 +21,8 @@ def read(tmp_path, text):
         "Position Score\n4453 2\n17 0\n",
         "My position list\n\nid;POSITION\n1;4453\n2;17\n",
         "Positions to try,,\nposition,action,value\n4453,4,0.1\n17,4,0.2\n",
+        'position,note\n4453,"wins in\n3,or so"\n# a remark\n17,\n',
+        "```\n4453\n17\n```\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_the_same(tmp_path, text):
@@ -38,10 +40,13 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, text):
         ("44,1\n,2\n", "line 2: .*empty"),
         ("4,45E+21;2\n", "spreadsheet"),
         ("4453.0,2\n", "spreadsheet"),
+        ("44\n4 4 5 3\n", "line 2: '4 4 5 3' looks like a list of moves"),
+        ("id,board\n1,44\n", "line 1: .*name the column of positions `position`"),
+        ('position,note\n44,"good\n17,bad\n', "line 2: a quote is never closed"),
         ("\n\n", "holds no positions"),
         ("4" * 200_000, "line 1 has over"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_position_is_reported_with_its_line(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
