@@ -1,5 +1,8 @@
 """The `jaxai` command. Each command imports what it needs, so that `--help` is quick."""
 
+import contextlib
+import errno
+import io
 import sys
 from typing import NoReturn
 
@@ -27,11 +30,18 @@ app.add_typer(trees.app, name="tree")
 
 def main() -> None:
     """Run the command line. A user's mistake exits with status 2 and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A locale's encoding can't hold every label, and a buffer would put off a write's error.
+        sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
     try:
         app(prog_name="jaxai")
     except InputError as error:
         _refuse(str(error), error)
     except OSError as error:
+        if error.filename is None and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            with contextlib.suppress(OSError):
+                sys.stdout.close()  # or Python tries the write again as it exits
+            _refuse(f"Can't write the output: {error.strerror}. Make room.", error)
         if error.filename is None:
             raise
         _refuse(f"{error.filename}: {error.strerror}. Check the path.", error)

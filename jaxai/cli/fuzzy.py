@@ -59,7 +59,7 @@ def evaluate(
     outputs, fired = evaluate_in_turn(loaded, inputs)
     sys.stdout.write(csv_text([[*inputs, *outputs]]))
     columns = [np.asarray(c).astype(str).tolist() for c in (*inputs.values(), *outputs.values())]
-    sys.stdout.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
+    sys.stdout.write("".join(",".join(row) + "\n" for row in zip(*columns, strict=True)))
 
     def warn(mask: Any, what: str) -> None:
         if count := int(mask.sum()):

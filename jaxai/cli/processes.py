@@ -56,6 +56,12 @@ def join(coordinator: str | None, processes: int | None, number: int | None, pat
             raise InputError(f"--coordinator needs HOST:PORT, not {quote(coordinator)}.")
         if number >= processes:
             raise InputError("--process-id must be below --processes. Count from 0.")
+        # When the wait runs out, JAX ends the process with no error that could be caught.
+        print(
+            f"Waiting up to {patience} s for all processes to join at {coordinator}. If this ends "
+            "in DEADLINE_EXCEEDED, check that each one has started, with the same address.",
+            file=sys.stderr,
+        )
     try:
         jax.distributed.initialize(
             *(coordinator, processes, number),
@@ -68,6 +74,13 @@ def join(coordinator: str | None, processes: int | None, number: int | None, pat
         raise InputError(
             "--distributed finds no Slurm or MPI job. Start the command with srun or mpirun, or "
             "give --coordinator, --processes and --process-id."
+        ) from None
+    except RuntimeError as error:
+        if "Failed to start RPC server" not in str(error):
+            raise
+        raise InputError(
+            f"Process 0 can't listen at {coordinator or 'the address of the job'}. Give "
+            "--coordinator its own host, and a port that is free."
         ) from None
     print(
         f"Process {jax.process_index()} of {jax.process_count()} has joined. If one is lost, all "

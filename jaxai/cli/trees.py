@@ -11,6 +11,8 @@ from jaxai.core.errors import InputError, quote, suggest
 
 app = typer.Typer(help="Learn, ask and show decision trees.", no_args_is_help=True)
 
+_CONFIDENCE = 0.25
+
 TreePath = Annotated[Path, typer.Argument(help="A saved .json tree, or a hand-written .yaml one.")]
 TablePath = Annotated[Path, typer.Argument(help="CSV, TSV or ARFF.")]
 Decimal = Annotated[
@@ -36,7 +38,7 @@ def fit(
     min_leaf: Annotated[float | None, _option("The weight that two branches need.")] = None,
     max_bins: Annotated[int | None, _option("The most bins for a number.")] = None,
     prune: Annotated[bool | None, typer.Option(help="By default, only C4.5 prunes.")] = None,
-    confidence: Annotated[float, _option("The lower, the more is pruned.", "P")] = 0.25,
+    confidence: Annotated[float, _option("The lower, the more is pruned.", "P")] = _CONFIDENCE,
     split_on_zero_gain: Annotated[
         bool, typer.Option("--split-on-zero-gain", help="Split where no one test helps, as in XOR.")
     ] = False,
@@ -59,6 +61,8 @@ def fit(
     require_free(out, force, "add --force")
     if out.exists() and table.exists() and out.samefile(table):
         raise InputError(f"{out} is the table itself. Choose another name.")
+    if out.is_dir() or out.suffix.lower() not in ("", ".json"):
+        raise InputError(f"{out}: a tree is saved as a JSON file. End the name with .json.")
     options: dict[str, Any] = {"method": method.lower().replace(".", ""), "prune": prune}
     options |= {"max_depth": max_depth, "max_leaves": max_leaves, "max_bins": max_bins}
     options |= {"min_leaf": min_leaf, "confidence": confidence}
@@ -72,14 +76,18 @@ def fit(
             else trees.fit(examples, **options)
         )
     right = np.asarray(trees.predict(model, examples.observations)) == examples.labels
+    leaves = trees_of(model).num_leaves
     lines = [
-        f"{out}: {trees_of(model).num_leaves:,} leaves, from {len(examples):,} rows",
+        f"{out}: {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, "
+        f"from {len(examples):,} row{'s' * (len(examples) > 1)}",
         f"Accuracy on those rows: {np.average(right, weights=examples.weights):.2%}",
     ]
     if folds is not None:
         key = jax.random.key(seed)
         found = trees.cross_validate(key, examples, folds=folds, num_trees=forest, **options)
         lines.append(f"Accuracy over {folds} folds: {found.accuracy:.2%}")
+    if confidence != _CONFIDENCE and not (options["method"] == "c45" if prune is None else prune):
+        lines.append("warning: --confidence has no effect without pruning. Add --prune.")
     trees.save(model, out, overwrite=force)
     print(*lines, sep="\n", file=sys.stderr)
 

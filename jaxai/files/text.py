@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import errno
 import io
 import json
 import os
@@ -18,6 +19,11 @@ from jaxai.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOENT: "Make its folder first, or choose another.",
+    errno.ENOSPC: "Make room, or choose another folder.",
+    errno.EDQUOT: "Make room, or choose another folder.",
+}
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 
@@ -39,7 +45,7 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Write a file whole or not at all."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}"
     try:
         with draft.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -63,7 +69,8 @@ def make_folder(path: Path) -> Path:
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Can't write {path}: {error.strerror}. Make room, or choose another folder.")
+    remedy = _REMEDIES.get(error.errno, "Choose another name or folder.")
+    return InputError(f"Can't write {path}: {error.strerror}. {remedy}")
 
 
 def read_json(path: Path, most_bytes: int) -> Any:

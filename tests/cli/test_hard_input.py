@@ -1,5 +1,9 @@
 import errno
+import io
 import os
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -49,11 +53,14 @@ MISTAKES = {
     "fuzzy check empty": ".fll",
     f"fuzzy convert {MODULE} m.txt": ".fll",
     f"fuzzy convert {MODULE} bomb.yaml": "--force",
-    f"fuzzy convert {MODULE} absent/m.yaml": "Can't write",
+    f"fuzzy convert {MODULE} absent/m.yaml": "Make its folder first",
     f"fuzzy convert {MODULE} {'x' * 300}.yaml": "too long",
     f"tree fit {TABLE} --target Acton --out t.json": "Action",
     f"tree fit {TABLE} --target Action --method cart --out t.json": "cart",
     f"tree fit {TABLE} --target Action --out absent/t.json": "absent",
+    f"tree fit {TABLE} --target Action --out . --force": "End the name with .json",
+    f"tree fit {TABLE} --target Action --out t.csv": "End the name with .json",
+    f"tree fit {TABLE} --target Action --ignore See,Count --out t.json": "one at a time",
     "tree fit empty --target a --out t.json": "empty",
     f"tree predict absent.json {TABLE}": "No such file",
     "tree show bomb.yaml": "over 100,000 values",
@@ -84,6 +91,36 @@ def test_an_absent_device_is_refused(command, line):
     done = command(*line.split(), "--device", "GPU")
     assert (done.status, done.out) == (2, "")
     assert "--device gpu: JAX finds only a CPU" in done.err
+
+
+def test_output_is_utf_8_in_any_locale(command, monkeypatch):
+    Path("t.yaml").write_text("features: {x: number}\ntree: {x < 1: 逃, else: go}\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    assert command("tree", "show", "t.yaml").status == 0
+    assert "逃" in written.getvalue().decode()
+
+
+def test_output_to_a_full_disk_is_refused(command, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Full()))
+    done = command("tree", "show", CONFIGS / "trees/weapon.yaml")
+    assert done.status == 2
+    assert "Can't write the output: No space left" in done.err
+
+
+@pytest.mark.slow
+def test_a_coordinators_port_that_is_taken_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        line = f"-m jaxai run bandits --coordinator {address} --processes 1 --process-id 0"
+        done = subprocess.run(
+            [sys.executable, *line.split()], cwd=tmp_path, capture_output=True, text=True
+        )
+    assert done.returncode == 2
+    assert f"can't listen at {address}" in done.stderr
 
 
 def test_results_that_cant_fit_are_refused_with_their_size():
