@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Annotated, NoReturn
 
@@ -12,6 +13,7 @@ from jaxai.core.errors import InputError, quote
 
 _PANEL = "Several hosts"
 _LOST = 3
+_GRACE_SECONDS = 5
 
 Distributed = Annotated[
     bool,
@@ -56,18 +58,18 @@ def join(coordinator: str | None, processes: int | None, number: int | None, pat
             raise InputError(f"--coordinator needs HOST:PORT, not {quote(coordinator)}.")
         if number >= processes:
             raise InputError("--process-id must be below --processes. Count from 0.")
-        # When the wait runs out, JAX ends the process with no error that could be caught.
-        print(
-            f"Waiting up to {patience} s for all processes to join at {coordinator}. If this ends "
-            "in DEADLINE_EXCEEDED, check that each one has started, with the same address.",
-            file=sys.stderr,
-        )
+    # When JAX's own wait runs out, it aborts with no error that could be caught.
+    late = (
+        f"error: Not all processes joined within {patience} s. Check that each has started, with "
+        "the same --coordinator and --processes, or raise --patience."
+    )
+    (alarm := threading.Timer(patience, _leave, (2, late))).start()
     try:
         jax.distributed.initialize(
             *(coordinator, processes, number),
             cluster_detection_method="deactivate" if all(given) else None,
             coordinator_bind_address=coordinator,
-            initialization_timeout=patience,
+            initialization_timeout=patience + _GRACE_SECONDS,
             heartbeat_timeout_seconds=patience,
         )
     except ValueError:
@@ -82,6 +84,8 @@ def join(coordinator: str | None, processes: int | None, number: int | None, pat
             f"Process 0 can't listen at {coordinator or 'the address of the job'}. Give "
             "--coordinator its own host, and a port that is free."
         ) from None
+    finally:
+        alarm.cancel()
     print(
         f"Process {jax.process_index()} of {jax.process_count()} has joined. If one is lost, all "
         "stop: start them again with --resume.",

@@ -42,7 +42,9 @@ def fit(
     split_on_zero_gain: Annotated[
         bool, typer.Option("--split-on-zero-gain", help="Split where no one test helps, as in XOR.")
     ] = False,
-    forest: Annotated[int | None, _option("Learn a bagged forest of so many trees.", min=1)] = None,
+    num_trees: Annotated[
+        int | None, typer.Option("--trees", metavar="N", min=1, help="Learn a bagged forest.")
+    ] = None,
     folds: Annotated[int | None, _option("Also cross-validate, with so many folds.")] = None,
     seed: Annotated[int, _option("For the forest and the folds.", min=0, max=2**32 - 1)] = 0,
     decimal: Decimal = None,
@@ -71,8 +73,8 @@ def fit(
     with plain_warnings():
         examples = trees.read_examples(table, target, weights=weight, decimal=decimal, **columns)
         model = (
-            trees.fit_forest(jax.random.key(seed), examples, num_trees=forest, **options)
-            if forest
+            trees.fit_forest(jax.random.key(seed), examples, num_trees=num_trees, **options)
+            if num_trees
             else trees.fit(examples, **options)
         )
     right = np.asarray(trees.predict(model, examples.observations)) == examples.labels
@@ -84,7 +86,7 @@ def fit(
     ]
     if folds is not None:
         key = jax.random.key(seed)
-        found = trees.cross_validate(key, examples, folds=folds, num_trees=forest, **options)
+        found = trees.cross_validate(key, examples, folds=folds, num_trees=num_trees, **options)
         lines.append(f"Accuracy over {folds} folds: {found.accuracy:.2%}")
     if confidence != _CONFIDENCE and not (options["method"] == "c45" if prune is None else prune):
         lines.append("warning: --confidence has no effect without pruning. Add --prune.")

@@ -28,7 +28,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     options = list(by_lower_case.values())
     if not options:
         return "Remove it."
-    more = ", ..." if len(options) > _MOST_LISTED else ""
+    more = ", and others" if len(options) > _MOST_LISTED else ""
     return f"Choose from: {', '.join(options[:_MOST_LISTED])}{more}."
 
 

@@ -21,6 +21,8 @@ _SHORTEST_PADDING = 64
 
 def play_moves(env: "Environment", position: str) -> "State":
     """Return the state after the moves that `position` lists."""
+    if position.strip().lower() == START:
+        return lanes.firm(env.init(jax.random.key(0)))
     if env.stochastic or env.simultaneous or not isinstance(env.actions, tuple):
         raise InputError(f"Moves alone don't fix a state of {env.name}. Give it a `parse` method.")
     names = _split(position.strip(), env.actions)
@@ -43,8 +45,6 @@ def play_moves(env: "Environment", position: str) -> "State":
 
 
 def _split(position: str, actions: tuple[str, ...]) -> list[str]:
-    if position.lower() == START:
-        return []
     words = re.findall(r"[^/\s]+", position)
     return list("".join(words)) if all(len(name) == 1 for name in actions) else words
 

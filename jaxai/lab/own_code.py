@@ -51,6 +51,10 @@ def _import(path: Path) -> types.ModuleType:
         del sys.modules[name]
         if isinstance(error, SyntaxError):
             raise InputError(f"{path}, line {error.lineno}: {error.msg}. Correct it.") from None
+        if isinstance(error, SystemExit):
+            place = last_place(error, _loaded_files)
+            message = 'It exits on import. Put that under `if __name__ == "__main__":`.'
+            raise InputError(f"{place}: {message}") from None
         raise
     return module
 

@@ -115,6 +115,8 @@ def explain(error: ErrorDetails) -> tuple[Keys, str]:
         return keys, "This key is required. Add it."
     if kind in ("dict_type", "model_type"):
         return keys, f"It should hold `key: value` lines, not {quote(given)}."
+    if kind in ("too_short", "too_long"):
+        return keys, f"{error['msg'].replace(' after validation', '')}."
     message = f"{error['msg'].replace('Input', 'It').partition(', unable')[0]}, not {quote(given)}."
     if kind in ("int_parsing", "float_parsing") and "," in str(given):
         message += " Write a decimal point, and no comma between thousands."

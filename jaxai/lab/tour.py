@@ -38,8 +38,11 @@ def tour(
     processes of their own. Each calls `start` first.
     """
     out = out or RunFolder.default_path("tour", resume=resume)
-    if not resume and out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} isn't empty. Choose another folder with --out, or add --resume.")
+    if out.exists() and any(out.iterdir()):
+        if not any((out / name).is_dir() for name in STOPS):
+            raise InputError(f"{out} isn't empty, and holds no tour. Choose another with --out.")
+        if not resume:
+            raise InputError(f"{out} holds a tour. Choose another with --out, or add --resume.")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # they may share a GPU
     sections, count = {}, min(core_count(), len(STOPS))
     with multiprocessing.get_context("spawn").Pool(count, _begin, [start]) as pool:

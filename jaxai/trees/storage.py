@@ -176,7 +176,7 @@ def _placed(error: InputError, path: Path) -> InputError:
 def _require_keys(content: Any, required: Sequence[str], optional: Sequence[str]) -> None:
     """Refuse a file's top level unless it has all of some keys, and no unknown ones."""
     if not isinstance(content, Mapping):
-        raise InputError(f"Expected the keys {', '.join(required)}, not {quote(content)}.")
+        raise InputError(f"It should hold `key: value` lines, starting with `{required[0]}`.")
     for key in content:
         if key not in (known := [*required, *optional]):
             raise InputError(f"There is no key {quote(key)}. {suggest(str(key), known)}")

@@ -89,3 +89,10 @@ def test_search_keeps_the_result_of_solved_positions(data, command, name, count,
             kept.append(results[chosen[position]] == max(results.values()))
     assert len(kept) == count
     assert np.mean(kept) >= least
+
+
+def test_a_tour_resumes_only_its_own_folder(command, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    done = command("tour", "--out", ".", "--resume")
+    assert done.status == 2 and "holds no tour" in done.err
+    assert (tmp_path / "index.html").read_text() == "mine"

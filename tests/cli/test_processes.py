@@ -114,6 +114,33 @@ def test_two_processes_run_a_config_and_only_the_first_writes(start, tmp_path):
     assert ["Report:" in out for out, _ in outputs] == [True, False]
 
 
+def test_two_slurm_tasks_share_a_sweeps_batch(start, tmp_path, monkeypatch):
+    overrides = ["seeds=1", "generations=2", "max_steps=50", "strategy.population_size=8"]
+    overrides += ["sweep.strategy.step_size=[0.1, 0.2, 0.4, 0.8]"]
+    meeting, tasks = address(), []
+    job = {"JOB_ID": "1", "STEP_NODELIST": "127.0.0.1", "NTASKS": "2", "LOCALID": "0"}
+    for number in "01":
+        with monkeypatch.context() as patch:
+            patch.setenv("JAX_COORDINATOR_BIND_ADDRESS", meeting)
+            patch.setenv("JAX_COORDINATOR_PORT", meeting.partition(":")[2])
+            for name, value in (job | {"PROCID": number}).items():
+                patch.setenv(f"SLURM_{name}", value)
+            tasks.append(
+                start(number, "-m", "jaxai", "run", "cartpole", *overrides, "--distributed")
+            )
+    ended(tasks)
+    run = lab.load_run(tmp_path / "0/runs/cartpole")
+    alone = lab.run("cartpole", overrides, out=tmp_path / "alone", progress=False)
+    assert run.record["devices"]["processes"] == 2
+    np.testing.assert_allclose(run.metrics.value, alone.metrics.value, 1e-5)
+
+
+def test_a_process_that_never_joins_is_named(start):
+    meeting = ["--coordinator", address(), "--processes", 2, "--process-id", 0, "--patience", 1]
+    ((_, err),) = ended([start(".", "-m", "jaxai", "run", "bandits", *meeting)], 2)
+    assert "Not all processes joined within 1 s" in err
+
+
 def test_processes_with_different_configs_all_refuse(start, tmp_path):
     for _, err in ended(pair(start, "safe_or_gamble", "--out", "run", second=["seed=1"]), 2):
         assert "Process 1 differs from process 0: seed was 0 and is now 1" in err

@@ -19,3 +19,10 @@ def test_pig_is_evolved_on_distilled_and_ranked(tmp_path, monkeypatch):
     assert (standings[0]["agent"], standings[-1]["agent"]) == ("distilled", "uct")
     assert len(standings) == 5
     assert not any(row["illegal_moves"] for row in standings)
+
+
+@pytest.mark.slow
+def test_a_game_of_chance_is_searched_from_its_start(command, tmp_path):
+    (tmp_path / "positions.txt").write_text("start\n")
+    done = command("search", f"{PIG / 'pig.py'}:Pig", "positions.txt")
+    assert done.out.splitlines()[1].startswith("start,roll,")

@@ -155,6 +155,7 @@ def test_a_users_own_world_and_agents_run(solo, tmp_path, monkeypatch):
     [
         ("class Steady(Agent):", "class Steady(Agent)", r"own\.py, line 4: expected ':'"),
         ("from jaxai", "from jaxaj", r"own\.py, line 1: ModuleNotFoundError"),
+        ("from jaxai", "raise SystemExit(0)\nfrom jaxai", r"own\.py, line 1: It exits on import"),
         ("class Steady", "class Stedy", "Did you mean 'Stedy'"),
         ("direction: int", "heading: int", "agents.right.direction: There is no such key"),
         ("def act", "def play", "lacks these methods: act"),

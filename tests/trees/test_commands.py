@@ -44,7 +44,7 @@ def test_fit_predict_and_show(command, tmp_path):
 
 
 def test_a_forest_and_its_folds(fit, command):
-    done = fit(PLAIN * 40, "--forest", 3, "--folds", 2)  # so that each resample has every row
+    done = fit(PLAIN * 40, "--trees", 3, "--folds", 2)  # so that each resample has every row
     assert "Accuracy over 2 folds: 100.00%" in done.err
     assert column(command("tree", "predict", "t.json", "t.csv")) == ACTS * 40
     assert "# Tree 3" in command("tree", "show", "t.json").out
