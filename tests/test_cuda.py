@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from jaxai import RandomAgent, envs, learn, rollout, search, trees
+from jaxai.lab import batching
 from jaxai.lab.catalogue import shipped_configs
 from jaxai.lab.config import load_config
 from jaxai.learn import self_play
@@ -70,3 +71,13 @@ def test_self_play_and_distillation():
 
     assert lowers(iteration, KEY)
     assert lowers(lambda key: practise(game, apprentice, key, 0)[1], KEY)
+
+
+@pytest.mark.slow
+def test_a_sweeps_batch():
+    agent = search.MCTS(4, search.UCB1(0.5))
+    call = batching._Call.of(rollout, (envs.make("tic_tac_toe"), KEY, agent, 3))
+    rows = [batching._stack([array] * 2) for array in call.arrays]
+    assert lowers(
+        lambda wanted: batching._each_point(call.form, wanted, rows).returns, np.ones(2, bool)
+    )

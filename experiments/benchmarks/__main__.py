@@ -11,6 +11,7 @@ BENCHMARKS = (
     "evolution",
     "trees",
     "worlds",
+    "commands",
 )
 
 if __name__ == "__main__":
