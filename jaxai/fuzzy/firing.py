@@ -191,8 +191,13 @@ def fire(
 
 def crowded(matrix: Matrix, grades: Grades) -> Bool[Array, ""]:
     """Return whether an input is in more than two sets, so that its nearest cells won't do."""
-    counts = (sum(jnp.int32(degree > 0) for degree in grades[name]) for name in matrix.inputs)
-    return functools.reduce(jnp.logical_or, (jnp.greater(count, 2) for count in counts))
+
+    def count(degrees: Any) -> Any:
+        in_one_array = isinstance(degrees, Array)
+        return (degrees > 0).sum() if in_one_array else sum(jnp.int32(d > 0) for d in degrees)
+
+    over = (jnp.greater(count(grades[name]), 2) for name in matrix.inputs)
+    return functools.reduce(jnp.logical_or, over)
 
 
 def fire_nearest(
@@ -219,6 +224,12 @@ def fire_nearest(
 
 def _two_sets(degrees: Sequence[Degree]) -> tuple[tuple[Array, Array], tuple[Degree, Degree]]:
     """Return the numbers and degrees of the last two sets that hold a value."""
+    if isinstance(degrees, Array):  # a large module's, which compile sooner as a whole
+        places = np.arange(len(degrees), dtype=np.int32)
+        last = jnp.where(degrees > 0, places, -1).max()
+        before = jnp.where((degrees > 0) & (places < last), places, -1).max()
+        first, second = (jnp.where(places == n, degrees, 0).sum() for n in (before, last))
+        return (before.clip(0), last.clip(0)), (first, second)
     numbers, pair = (jnp.int32(0), jnp.int32(0)), (jnp.zeros(()), jnp.zeros(()))
     for number, degree in enumerate(degrees):
         holds = degree > 0

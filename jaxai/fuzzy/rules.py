@@ -77,9 +77,11 @@ class Joined(Condition):
 
 
 def _measured(condition: Condition, parts: list[Condition]) -> Condition:
-    if not all(isinstance(part, Condition) for part in parts):
-        raise InputError('Expected conditions, such as distance["far"] & ammo["low"].')
-    levels, size = 1 + max(part.levels for part in parts), sum(part.size for part in parts)
+    levels, size = 0, 0
+    for part in parts:
+        if not isinstance(part, Condition):
+            raise InputError('Expected conditions, such as distance["far"] & ammo["low"].')
+        levels, size = max(levels, 1 + part.levels), size + part.size
     if levels > MOST_LEVELS or size > MOST_TERMS:
         raise too_complex()
     vars(condition).update(levels=levels, size=size)

@@ -19,6 +19,7 @@ MOST_WEIGHT = 1e30
 
 ANY = "*"
 ANY_CODE = -2.0
+_MOST_LIKELY_LEVELS = 32  # more numbers than this in a target are probably measurements
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -163,6 +164,12 @@ def read_examples(
         raise InputError(
             f"{rows.source}: {quote(target)} has {len(answers):,} different values, but a tree "
             f"chooses among 1 to {MOST_ACTIONS:,} classes. Group them, or name another target."
+        )
+    if len(answers) > _MOST_LIKELY_LEVELS and rows.is_numeric(target):
+        warnings.warn(
+            f"{rows.source}: {quote(target)} has {len(answers):,} different numbers, and a tree "
+            "takes each for a class. Group them into ranges, or name another target.",
+            stacklevel=2,
         )
     if (unanswered := np.isnan(labels)).any():
         warnings.warn(

@@ -138,3 +138,8 @@ def test_a_mutated_file_is_read_or_refused(tmp_path, name, count):
             assert trees.to_rules(again).encode() == trees.to_rules(tree).encode()
             read += 1
     assert 0 < read < count
+
+
+def test_a_target_of_measurements_gives_a_warning():
+    with pytest.warns(UserWarning, match="'price' has 40 different numbers"):
+        trees.read_examples({"x": [0, 1] * 20, "price": [n / 3 for n in range(40)]}, "price")
