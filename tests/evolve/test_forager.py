@@ -34,6 +34,7 @@ def test_they_learn_to_stay_in_when_it_rains(agent):
     assert home >= 0.85 and gather >= 0.75
 
 
+@pytest.mark.slow
 def test_where_nothing_makes_ill_they_always_gather(agent):
     home, gather = shares(learn(agent, 10, rain_harm=0))
     assert home < 0.1 and gather > 0.9
