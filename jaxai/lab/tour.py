@@ -16,10 +16,13 @@ from jaxai.lab.runner import run_with_outcome
 
 # The longest come first, so that the cores finish together.
 STOPS: dict[str, tuple[str, list[str]]] = {
-    "connect_four": ("Monte-Carlo search", ["games=100", "agents.uct_1024=null"]),
+    "connect_four": (
+        "Monte-Carlo search",
+        ["games=100", "agents.uct_1024=null", "agents.uct_4=null"],
+    ),
     "forager": ("Neuroevolution", ["seeds=4"]),
-    "space_fist": ("Fuzzy state machines", []),
-    "raven_weapons": ("Fuzzy logic", []),
+    "space_fist": ("Fuzzy state machines", ["agents.aggressive=null"]),
+    "raven_weapons": ("Fuzzy logic", ["options.rocket_launcher.combs=null"]),
     "soldier_tree": ("Decision trees", ["repeats=10"]),
 }
 

@@ -101,6 +101,7 @@ def test_awkward_names_stay_text():
         assert "&lt;script&gt;" in model._repr_html_() and "<script>" not in model._repr_html_()
 
 
+@pytest.mark.filterwarnings("ignore:.*different numbers")
 def test_a_large_tree_is_shown_in_part():
     tree = trees.fit({"x": [f"l{n}" for n in range(300)] * 2, "y": [*range(300)] * 2}, "y")
     assert tree.num_leaves == 300 and tree._repr_html_().count("x = l") < 100
