@@ -9,6 +9,8 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
 
+from jaxai.core import noise
+
 AXIS = "jaxai_batch"
 
 
@@ -41,7 +43,7 @@ def put(trees: tuple[PyTree, ...], specs: tuple[PartitionSpec, ...]) -> tuple[Py
 
 def _own_share(sharding: NamedSharding, leaf: Any) -> jax.Array:
     # `device_put` would send each leaf to all the other processes, to compare it with theirs.
-    if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+    if noise.is_key(leaf):
         words = _own_share(sharding, jax.random.key_data(leaf))
         return jax.random.wrap_key_data(words, impl=jax.random.key_impl(leaf))
     whole = np.asarray(leaf)

@@ -46,12 +46,16 @@ def item_keys(key: PRNGKeyArray, count: int) -> PRNGKeyArray:
     return jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(count))
 
 
+def is_key(value: Any) -> bool:
+    """Return whether a value is an array of typed keys."""
+    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
 def as_key(key: Any) -> PRNGKeyArray:
     """Return typed keys, given those or the raw words that `jax.random.PRNGKey` makes."""
-    dtype = getattr(key, "dtype", None)
-    if dtype is not None and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key):
+    if is_key(key):
         return key
-    if dtype == jnp.uint32 and key.shape[-1:] == (2,):
+    if getattr(key, "dtype", None) == jnp.uint32 and key.shape[-1:] == (2,):
         return jax.random.wrap_key_data(key, impl="threefry2x32")
     raise InputError(f"Expected a key such as jax.random.key(0), not {quote(key)}.")
 

@@ -9,6 +9,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, PyTree, UInt32
 
+from jaxai.core import noise
+
 _MOST_NUMBERS = 1 << 17
 _WHOLE_WORDS = frozenset(map(np.dtype, ("float32", "int32", "uint32")))
 _PART_WORDS = frozenset(map(np.dtype, ("bool", "int8", "uint8", "int16", "uint16")))
@@ -31,7 +33,7 @@ def pack(tree: PyTree, batch: tuple[int, ...]) -> PyTree:
         return tree
     columns, described = [], []
     for leaf in leaves:
-        is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+        is_key = noise.is_key(leaf)
         array = np.asarray(jax.random.key_data(leaf) if is_key else leaf)
         dtype = np.dtype(jax.dtypes.canonicalize_dtype(array.dtype))
         if dtype not in _WHOLE_WORDS | _PART_WORDS:

@@ -12,7 +12,7 @@ from jax.extend.core import Jaxpr
 from jax.sharding import PartitionSpec
 from jaxtyping import Array, PyTree
 
-from jaxai.core import lanes, layout, parcels, programs
+from jaxai.core import lanes, layout, noise, parcels, programs
 from jaxai.core.devices import device_bytes
 from jaxai.core.errors import InputError, require_count
 
@@ -105,7 +105,7 @@ def _place(args: tuple[PyTree, PyTree], size: int) -> tuple[PyTree, ...]:
 def _as_host_view(leaf: Any) -> Any:
     """On a CPU, JAX deals out a NumPy array several times quicker than one of its own."""
     whole = isinstance(leaf, jax.Array) and len(leaf.devices()) == 1
-    plain = whole and not jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    plain = whole and not noise.is_key(leaf)
     return np.asarray(leaf) if plain and jax.default_backend() == "cpu" else leaf
 
 

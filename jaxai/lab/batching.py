@@ -17,7 +17,7 @@ from greenlet import getcurrent, greenlet
 from jax import lax
 from jaxtyping import Array, Bool, PyTree
 
-from jaxai.core import lanes, layout, programs
+from jaxai.core import lanes, layout, noise, programs
 from jaxai.core.spread import in_turn_on_cpu, spread
 from jaxai.core.together import gatherer
 
@@ -125,7 +125,7 @@ def _in_one_batch(calls: list[_Call], size: int) -> list[Any]:
     padded = [calls[min(number, len(calls) - 1)].arrays for number in dealt.tolist()]
     rows = [_stack(column) for column in zip(*padded, strict=True)]
     results = _each_point(calls[0].form, *layout.everywhere((dealt < len(calls), rows)))
-    results = jax.tree.map(lambda leaf: leaf if _is_key(leaf) else np.asarray(leaf), results)
+    results = jax.tree.map(lambda leaf: leaf if noise.is_key(leaf) else np.asarray(leaf), results)
     places = dealt.argsort()[: len(calls)].tolist()
     return [jax.tree.map(lambda leaf, n=n: leaf[n], results) for n in places]
 
@@ -135,12 +135,8 @@ def _require_room(arrays: Sequence[Any], size: int) -> None:
         raise _NoBatchError
 
 
-def _is_key(array: Any) -> bool:
-    return jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
-
-
 def _stack(arrays: Sequence[Any]) -> Any:
-    if not _is_key(arrays[0]):
+    if not noise.is_key(arrays[0]):
         return np.stack(arrays)
     words: Any = np.stack([jax.random.key_data(key) for key in arrays])
     return jax.random.wrap_key_data(words, impl=jax.random.key_impl(arrays[0]))

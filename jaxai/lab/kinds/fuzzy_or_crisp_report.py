@@ -63,7 +63,9 @@ def outcomes(rows: list[Row]) -> Section:
     cells = [[row["agent"], row["logic"], *(_number(row[n]) for n in names)] for row in rows]
     columns = ["Agent", "Logic", *(name.removeprefix("mean_").replace("_", " ") for name in names)]
     picture = Picture(figure, "The mean difference on the same seed, with its 95% interval.")
-    return Section("Outcome", [picture, Table(columns, cells, "Means an episode.", labels=2)])
+    return Section(
+        "Outcome", [picture, Table(columns, cells, "Means over the episodes.", labels=2)]
+    )
 
 
 def _number(value: float | None) -> str:
