@@ -81,8 +81,8 @@ def at_root(
     return jnp.where(running | ~(running & edges.legal).any(), scores, -jnp.inf)
 
 
-def visits_due(rule: Gumbel, legal: Array, simulation: Count, budget: Count) -> Count:
-    """Return how many visits the action that takes this simulation must have had so far."""
+def stage(rule: Gumbel, legal: Array, simulation: Count, budget: Count) -> tuple[Count, Count]:
+    """Return the visits that this simulation's action must have had, and the places left there."""
     field = jnp.clip(legal.sum(dtype=jnp.int32), 1, rule.max_actions)
     rounds = jnp.maximum(32 - lax.clz(field - 1), 1)
     due, left = jnp.int32(0), simulation
@@ -91,4 +91,5 @@ def visits_due(rule: Gumbel, legal: Array, simulation: Count, budget: Count) -> 
         over = (left >= each * field) & (field > 2)
         due, left = due + over * each, left - over * each * field
         field = jnp.where(over, jnp.maximum(field >> 1, 2), field)
-    return due + lax.div(left, field)
+    places = jnp.minimum(field - lax.rem(left, field), budget - simulation)
+    return due + lax.div(left, field), places

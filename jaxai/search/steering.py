@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, UInt32
 
-from jaxai.core import noise
+from jaxai.core import lanes, noise
 from jaxai.core.environment import Environment
 from jaxai.search import gumbel, proofs
 from jaxai.search.gumbel import Gumbel
@@ -39,8 +39,15 @@ class Steering(NamedTuple):
         """Return a simulation's first action, if the root has a rule of its own."""
         if not isinstance(rule := self.tree_policy, Gumbel):
             return None
-        due = gumbel.visits_due(rule, tree.edges().legal, simulation, self.budget)
-        return self._halving_choice(rule, tree, due, noise.bits(self.key, simulation + 1))
+        due, places = gumbel.stage(rule, tree.edges().legal, simulation, self.budget)
+        root = self._allowed(tree, Tree.ROOT, tree.edges())
+        waiting = root.legal & (root.visits - self.earlier_visits == due)
+        # Where all will get their turn, the order changes no statistic, so they need no scores.
+        return lanes.when(
+            (waiting.sum() > places) | ~waiting.any(),
+            lambda: self._halving_choice(rule, tree, due, noise.bits(self.key, simulation + 1)),
+            jnp.where(waiting, jnp.arange(len(waiting), dtype=jnp.int32), 0).max(),
+        )
 
     def choose(
         self, tree: Tree, node: Index, edges: Edges, key: PRNGKeyArray, bits: UInt32[Array, ""]

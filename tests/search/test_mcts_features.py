@@ -185,7 +185,9 @@ def look_up(priors, values, state):
     return priors[state], values[state]
 
 
-@pytest.mark.parametrize(("actions", "most", "budget"), [(7, 16, 64), (20, 16, 50), (9, 3, 5)])
+@pytest.mark.parametrize(
+    ("actions", "most", "budget"), [(7, 16, 64), (20, 16, 50), (9, 3, 5), (7, 16, 3), (8, 8, 10)]
+)
 @pytest.mark.slow
 def test_gumbel_search_makes_mctxs_choices_without_noise(actions, most, budget):
     random, game = np.random.default_rng(0), random_game(0, players=1, actions=actions)
