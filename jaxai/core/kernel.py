@@ -6,6 +6,7 @@ tiny loops. That emitter lacks some operations, so a program gets it only if all
 to work. Any other program is left as it is.
 """
 
+import functools
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -69,7 +70,7 @@ def as_one_kernel(function: Callable[..., T], *args: Any, in_groups: bool = Fals
     call: Flat = run
     if fits_one_kernel(traced.jaxpr):
         small = GROUP_SIZE * programs.peak_bytes(traced.jaxpr) <= _MOST_GROUP_BYTES
-        call = _native_in_groups(run) if in_groups and small else _native(run)
+        call = _native(run, in_groups and small)
     return jax.tree.unflatten(jax.tree.structure(shapes), call(*lax.stop_gradient(arrays)))
 
 
@@ -91,7 +92,8 @@ def _supported(operation: JaxprEqn) -> bool:
     return name in _SUPPORTED or name in rewrites.SCATTERS
 
 
-def _native(function: Flat) -> Flat:
+def _native(function: Flat, in_groups: bool = False) -> Flat:
+    @jax.custom_batching.custom_vmap
     def call(*arrays: Array) -> list[Array]:
         program: ClosedJaxpr = rewrites.for_kernel(jax.make_jaxpr(function)(*arrays))
 
@@ -103,30 +105,30 @@ def _native(function: Flat) -> Flat:
         kernel = rewrites.separate_call(body, xla_cpu_small_call="true")
         return lax.optimization_barrier(kernel(*arrays))[0]
 
-    return jax.custom_batching.sequential_vmap(call)
-
-
-def _native_in_groups(function: Flat) -> Flat:
-    alone = _native(function)
-    call = jax.custom_batching.custom_vmap(lambda *arrays: alone(*arrays))
-
+    # The loop over items is inside the kernel, or XLA would pass it from thread to thread.
     @call.def_vmap
-    def in_groups(size: int, batched: list[bool], *arrays: Array) -> tuple[list[Array], list[bool]]:
-        axes = tuple(0 if flag else None for flag in batched)
+    def on_batch(size: int, batched: list[bool], *arrays: Array) -> tuple[list[Array], list[bool]]:
+        results = _native(functools.partial(_in_turn, function, in_groups, size, batched))(*arrays)
+        return results, [True] * len(results)
+
+    return call
+
+
+def _in_turn(
+    function: Flat, in_groups: bool, size: int, batched: list[bool], *arrays: Array
+) -> list[Array]:
+    """Apply `function` to a batch, an item or a group at a time."""
+    axes = tuple(0 if flag else None for flag in batched)
+
+    def group(rows: Array) -> list[Array]:
+        return [a[rows] if flag else a for a, flag in zip(arrays, batched, strict=True)]
+
+    if in_groups and 2 * size > GROUP_SIZE:
         count = -(-size // GROUP_SIZE)
         # The last group is filled up with repeats of the last item.
         members = jnp.minimum(jnp.arange(count * GROUP_SIZE), size - 1).reshape(count, GROUP_SIZE)
         together = jax.jit(jax.vmap(function, axes))  # so that it is traced once
-
-        def group(rows: Array) -> list[Array]:
-            return [a[rows] if flag else a for a, flag in zip(arrays, batched, strict=True)]
-
-        worthwhile = 2 * size > GROUP_SIZE
-        if worthwhile and fits_one_kernel(jax.make_jaxpr(together)(*group(members[0])).jaxpr):
-            grouped = lax.map(lambda rows: _native(together)(*group(rows)), members)
-            results = [a.reshape(members.size, *a.shape[2:])[:size] for a in grouped]
-        else:
-            results = jax.vmap(alone, axes)(*arrays)
-        return results, [True] * len(results)
-
-    return call
+        if fits_one_kernel(jax.make_jaxpr(together)(*group(members[0])).jaxpr):
+            grouped = lax.map(lambda rows: together(*group(rows)), members)
+            return [a.reshape(members.size, *a.shape[2:])[:size] for a in grouped]
+    return jax.vmap(jax.custom_batching.sequential_vmap(function), axes)(*arrays)

@@ -98,6 +98,8 @@ def _place(args: tuple[PyTree, PyTree], size: int) -> tuple[PyTree, ...]:
         return args
     if jax.default_backend() == "cpu":
         args = parcels.pack(args[0], ()), parcels.pack(args[1], (size,))
+        if jax.process_count() == 1 and all(isinstance(arg, parcels.Parcel) for arg in args):
+            return args  # always NumPy's, which `jit` deals out quicker than `device_put` does
     specs = (_WHOLE, _SPLIT if size % jax.device_count() == 0 else _WHOLE)
     return layout.put(jax.tree.map(_as_host_view, args), specs)
 

@@ -95,7 +95,7 @@ def test_a_traced_value_in_a_closure_is_batched():
     assert jax.jit(jax.vmap(power))(jnp.arange(4)).tolist() == [0, 1, 8, 27]
 
 
-@pytest.mark.parametrize("size", [3, 19])
+@pytest.mark.parametrize("size", [0, 3, 19])
 def test_groups_give_each_item_its_own_result(size):
     def collatz(start, limit):
         def step(now):
