@@ -20,8 +20,8 @@ MOST_SECONDS = 10_000
 _TICKS_A_SECOND = 100_000
 _FIRST_STINT = 4
 _MOST_GROWTH = 8
-# A stint takes this share of the time that is left, so that it may run slower than the last one.
-_SHARE_OF_REST = 0.7
+# A stint takes this share of the time left. It may run at half speed, if two devices share a core.
+_SHARE_OF_REST = 0.5
 _NEGLIGIBLE_SHARE = 0.02
 
 
