@@ -139,8 +139,14 @@ def test_a_full_tree_goes_on_counting():
         np.testing.assert_array_equal(parent[children[children >= 0]], nodes)
 
 
+def is_loop_over_trees(notes, trees):
+    """It lies in no other loop, and makes a turn for each of a device's trees or groups."""
+    turns = re.search(r'known_trip_count":\{"n":"(\d+)', notes)
+    return turns and int(turns[1]) <= trees and "while/body" not in notes
+
+
 @pytest.mark.parametrize(
-    ("lockstep", "trees"), [("", 6), ("", 16), ("1", 6)], ids=["kernel", "groups", "lockstep"]
+    ("lockstep", "trees"), [("", 6), ("", 32), ("1", 6)], ids=["kernel", "groups", "lockstep"]
 )
 def test_a_simulation_touches_no_whole_table(lockstep, trees, monkeypatch):
     """So its cost follows the depth. Only the code that runs once a tree may fill or copy one."""
@@ -150,7 +156,8 @@ def test_a_simulation_touches_no_whole_table(lockstep, trees, monkeypatch):
     program = jax.jit(lambda: search.mcts(game, KEY, states, budget)).lower().compile().as_text()
     assert ("xla_cpu_small_call" in program) or lockstep
     table = rf"= \w+\[(?:\d+,)*{budget + 2}[\],]"
-    bodies = set(re.findall(r"body=(%[\w.-]+)", program))
+    heads = re.findall(r"body=(%[\w.-]+)(.*)", program)
+    bodies = {body for body, notes in heads if not is_loop_over_trees(notes, trees)}
     loops = [text for text in program.split("\n\n") if text.split(" ")[0] in bodies]
     writes = [line for text in loops for line in text.splitlines() if re.search(table, line)]
     writes = [line for line in writes if " get-tuple-element(" not in line]
