@@ -28,7 +28,7 @@ STOPS: dict[str, tuple[str, list[str]]] = {
 
 _ABOUT = (
     "Each result comes from a shipped config, some at a smaller size. To make one your own, copy "
-    "it from the folder that `jaxai list` names."
+    "it from the folder that the command 'jaxai list' names."
 )
 
 
