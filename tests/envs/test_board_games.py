@@ -79,6 +79,7 @@ def test_random_games_agree_with_openspiel_move_for_move(name, games):
     assert set(episodes.returns[:, 0]) == {-1, 0, 1}
 
 
+@pytest.mark.slow
 def test_an_othello_transcript_may_leave_out_its_passes():
     game = envs.make("othello")
     episodes = jax.device_get(rollout(game, KEY, RandomAgent(), 300, record=True))

@@ -79,6 +79,7 @@ def test_sampled_worlds_keep_the_sizes_of_hands_and_all_voids():
     assert (worlds.places != states.places).any()
 
 
+@pytest.mark.slow
 def test_hindsight_counts_the_worlds_in_which_a_finesse_works():
     game = envs.make("bridge", cards=2, target=2)
     state = game.parse("none:south:AQ.../K5.../32.../76...:S2/S6")

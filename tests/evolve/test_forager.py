@@ -40,6 +40,7 @@ def test_where_nothing_makes_ill_they_always_gather(agent):
     assert home < 0.1 and gather > 0.9
 
 
+@pytest.mark.slow
 def test_where_the_sun_makes_ill_the_policy_reverses(agent):
     assert max(shares(learn(agent, 10, rain_harm=0, sun_harm=1))) < 0.25
 

@@ -25,6 +25,7 @@ def member(tree, index):
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
+@pytest.mark.slow
 def test_genomes_stay_sound(grown):
     population, state = grown
     assert state.population.hidden.max() == 6
@@ -43,6 +44,7 @@ def test_genomes_stay_sound(grown):
             assert meanings.setdefault(innovation, ends) == ends
 
 
+@pytest.mark.slow
 def test_distances_match_a_comparison_of_sets(grown):
     population = grown[1].population
 
@@ -61,6 +63,7 @@ def test_distances_match_a_comparison_of_sets(grown):
         np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_graph_computes_what_its_links_say(grown):
     graph = member(grown[0]["net"], grown[1].population.hidden.argmax())
     inputs, totals = np.float32([0.3, -0.2, 0.1]), np.zeros(12)
@@ -71,6 +74,7 @@ def test_a_graph_computes_what_its_links_say(grown):
     np.testing.assert_allclose(graph(inputs[None])[0], 2.45 * totals[10:], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_best_survives_and_a_grown_network_can_be_the_start(grown):
     population, state = grown
     best = member(population, state.fitness.argmax())
@@ -80,6 +84,7 @@ def test_the_best_survives_and_a_grown_network_can_be_the_start(grown):
     np.testing.assert_array_equal(restarted["net"].weights[0], best["net"].weights)
 
 
+@pytest.mark.slow
 def test_on_a_plateau_only_two_stagnant_species_breed(grown):
     state = grown[1]
     size, stale = np.int32([10] * 4 + [0] * 8), np.int32([50, 20, 40, 30] + [0] * 8)

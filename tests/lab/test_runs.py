@@ -175,6 +175,7 @@ def test_swapped_seats_cancel_the_first_players_advantage():
     assert (result["wins"], result["draws"], result["losses"]) == (5, 0, 5)
 
 
+@pytest.mark.slow
 def test_playing_in_pieces_changes_no_game():
     key, counts = jax.random.key(0), []
     games = matches.play(Corridor(), key, [RandomAgent()], 601, counts.append)

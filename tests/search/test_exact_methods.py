@@ -95,6 +95,7 @@ def test_value_iteration_matches_recursion_for_three_players():
     assert table.row(jnp.int32(77)) == -1
 
 
+@pytest.mark.slow
 def test_sparse_sampling_nears_the_truth_as_it_widens():
     game = random_lottery(1, Lottery)
     truth = expected(game, depth=2)

@@ -100,6 +100,7 @@ def test_information_set_search_knows_only_what_it_will_have_seen():
     np.testing.assert_array_equal(search.hindsight(HiddenCoin(), KEY, states).action, 1)
 
 
+@pytest.mark.slow
 def test_an_action_is_counted_as_offered_only_in_worlds_where_it_is_legal():
     game = envs.make("bridge", cards=2)
     state = game.parse("none:south:AQ.../K5.../32.../76...")
@@ -174,6 +175,7 @@ def test_a_time_limit_gives_the_search_of_as_many_simulations_as_fit(monkeypatch
     assert capped.visits.sum() == 500
 
 
+@pytest.mark.slow
 def test_an_agent_with_a_time_limit_plays_whole_games():
     game, agent = envs.make("tic_tac_toe"), search.MCTS(200, seconds=60)
     played = rollout(game, KEY, [agent, RandomAgent()], 4)
@@ -215,6 +217,7 @@ def test_gumbel_search_makes_mctxs_choices_without_noise(actions, most, budget):
     np.testing.assert_allclose(result.policy, expected.action_weights, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_gumbel_noise_samples_the_priors():
     priors = np.array([0.05, 0.1, 0.15, 0.4, 0.15, 0.1, 0.05])
     states, evaluator = envs.stack([GAME.init(KEY)] * 4000), lambda state: (priors, 0.0)
