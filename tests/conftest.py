@@ -10,6 +10,12 @@ import pytest
 from jaxai import cli
 
 
+def pytest_runtest_teardown(item, nextitem):
+    # Kept to the end, the slow tests' compiled programs would near Linux's limit on memory maps.
+    if item.get_closest_marker("slow") and nextitem and nextitem.path != item.path:
+        jax.clear_caches()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public test files."""
