@@ -40,7 +40,8 @@ def headline(summary: Row) -> Table:
         rows.append(["seeds solved", "", f"{summary['solved']} of {summary['seeds']}"])
         rows.append(["mean evaluations to solve", "", _cell(summary["mean_evaluations_to_solve"])])
     rows.append(["champion on fresh episodes", "", _cell(champion["fitness"])])
-    spread = f"medians over {summary['seeds']} seeds" if summary["seeds"] > 1 else "one seed"
+    several = f"medians over {summary['seeds']} seeds, and the best seed's champion"
+    spread = several if summary["seeds"] > 1 else "one seed"
     caption = f"{summary['environment']}, {summary['strategy']}, {spread}."
     last = "Last generation" if "solved" in summary else f"Generation {summary['generations']}"
     return Table(["Measure", "Generation 0", last], rows, caption)
