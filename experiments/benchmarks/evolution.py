@@ -2,15 +2,14 @@
 
 import functools
 import statistics
-import sys
 from typing import Any
 
 import jax
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import evolution_peers as peers
 from experiments.benchmarks import timing
+from experiments.benchmarks.peers import evolution as peers
 from experiments.benchmarks.timing import Contender
 from jaxai import envs, evolve, networks
 
@@ -43,12 +42,17 @@ def ratios(label: str, field: list[Contender]) -> Rows:
     return [[f"{label}, against {p.name}", f"{field[0].rate / p.rate:.1f}x"] for p in field[1:]]
 
 
+def balancing_agent() -> tuple[Any, Any]:
+    """Return CartPole, and a 4-16-2 network that never drops the pole."""
+    env = envs.make("cartpole")
+    agent = networks.policy(env, jax.random.key(0), scale=False)
+    weights = np.tile(np.float32([[0.1], [0.3], [3], [0.6]]), 16), np.tile([[-1.0, 1.0]], (16, 1))
+    return env, agent.replace(network=agent.network.replace(weights=jax.device_put(weights)))
+
+
 def full_length() -> Rows:
     """Time whole generations in which every network balances for all 500 steps."""
-    env, key = envs.make("cartpole"), jax.random.key(0)
-    agent = networks.policy(env, key, scale=False)
-    balancing = np.tile(np.float32([[0.1], [0.3], [3], [0.6]]), 16), np.tile([[-1.0, 1.0]], (16, 1))
-    agent = agent.replace(network=agent.network.replace(weights=jax.device_put(balancing)))
+    key, (env, agent) = jax.random.key(0), balancing_agent()
     strategy, task = evolve.OpenES(POPULATION, step_size=0.001), evolve.Play(env)
 
     @jax.jit
@@ -209,11 +213,10 @@ PARTS = {
 
 def main() -> None:
     """Check the answers, time everything, and print the tables."""
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"There is no part {min(unknown)}. Choose from: {', '.join(PARTS)}.")
+    parts = timing.chosen(PARTS)
     jaxai.use_all_cores()
     timing.print_setting("evosax", "gymnax", "neat-python", "cma")
-    rows = [row for name in sys.argv[1:] or PARTS for row in PARTS[name]()]
+    rows = [row for part in parts for row in part()]
     timing.print_table(["Measure", "Result"], rows)
 
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import fuzzy_peers as peers
+from experiments.benchmarks.peers import fuzzy as peers
 from experiments.benchmarks import timing
 from experiments.benchmarks.timing import Contender
 from jaxai import fuzzy

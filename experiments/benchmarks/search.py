@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import search_peers as peers
 from experiments.benchmarks import timing
+from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.timing import Contender
 from jaxai import envs, search
 
@@ -45,15 +45,17 @@ def ours(name: str, game: Any, trees: int, budget: int, options: dict[str, Any])
     return Contender(f"jaxai: {name}, {trees} x {budget:,}", trees * budget, run, devices)
 
 
-def mctx_pair(name: str, game: Any, function: peers.Search, budget: int = 256) -> list[Contender]:
+def mctx_pair(
+    name: str, game: Any, function: peers.Search, budget: int = 256, trees: int = TREES
+) -> list[Contender]:
     """Return mctx as it comes, and with its batch split over the devices."""
-    states = first_states(game, TREES)
+    states = first_states(game, trees)
 
     def contender(compiled: peers.Search, devices: int) -> Contender:
         def run(seed: int) -> jax.Array:
             return compiled(jax.random.key(seed), states)
 
-        return Contender(f"mctx: {name}, {TREES} x {budget}", TREES * budget, run, devices)
+        return Contender(f"mctx: {name}, {trees} x {budget}", trees * budget, run, devices)
 
     spread = jax.jit(peers.on_all_devices(function))
     return [contender(jax.jit(function), 1), contender(spread, jax.device_count())]
@@ -75,7 +77,7 @@ def line_up() -> dict[str, Contender]:
         field["pgx_puct"] = ours("PUCT on pgx", envs.from_pgx(model), TREES, 256, PUCT)
         if timing.installed("mctx"):
             uct = peers.mctx_uct(model, 256, UCT_EXPLORATION)
-            puct = peers.mctx_puct(model, 256, PUCT_EXPLORATION)
+            puct = peers.mctx_puct(model, 256, PUCT_EXPLORATION, PUCT["evaluator"])
             field["mctx_uct"], field["mctx_uct_spread"] = mctx_pair("UCT on pgx", model, uct)
             field["mctx_puct"], field["mctx_puct_spread"] = mctx_pair("PUCT on pgx", model, puct)
     return field

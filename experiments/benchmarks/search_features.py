@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import search_peers as peers
+from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks import timing
 from experiments.benchmarks.search import (
     TREES,

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import search_peers as peers
+from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks import timing
 from experiments.benchmarks.search import UCT_EXPLORATION, first_states
 from jaxai import envs, search

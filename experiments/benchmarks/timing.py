@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import importlib.util
+import itertools
 import platform
 import statistics
 import sys
@@ -63,6 +64,13 @@ def peak_bytes(function: Callable[..., Any], *args: Any) -> int:
     return plan.temp_size_in_bytes + plan.output_size_in_bytes
 
 
+def chosen(parts: dict[str, Callable[[], Any]]) -> list[Callable[[], Any]]:
+    """Return the parts of a benchmark that the command line names, or else all."""
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"There is no part {min(unknown)}. Choose from: {', '.join(parts)}.")
+    return [parts[name] for name in sys.argv[1:] or parts]
+
+
 def installed(module: str) -> bool:
     """Return whether a peer is there, and say so if it isn't."""
     if not (found := importlib.util.find_spec(module) is not None):
@@ -81,8 +89,8 @@ def print_setting(*packages: str) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
-    for row in (columns, ["---"] * len(columns), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
+    for row in itertools.chain([columns, ["---"] * len(columns)], rows):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()
 
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from jaxai.cli import experiments, fuzzy, search, trees
+from jaxai.cli import check, experiments, fuzzy, search, trees
 from jaxai.core.errors import InputError
 
 __all__ = ["main"]
@@ -24,6 +24,7 @@ app = typer.Typer(
 app.command("list")(experiments.list_all)
 app.command("run")(experiments.run)
 app.command("tour")(experiments.tour)
+app.command("check")(check.check_game)
 app.command("search")(search.search_positions)
 app.add_typer(fuzzy.app, name="fuzzy")
 app.add_typer(trees.app, name="tree")

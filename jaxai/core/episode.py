@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from jaxai.core import pytrees
@@ -158,9 +157,9 @@ def finish(
     max_steps: ArrayLike,
 ) -> Progress:
     """Play until the episode ends or is `max_steps` long."""
-    return lax.while_loop(
-        lambda now: ~env.done(now.state) & (now.length < max_steps),
+    return loops.repeat_each(
         lambda now: advance(env, key, seats, now, discount)[0],
+        lambda now: ~env.done(now.state) & (now.length < max_steps),
         progress,
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 from jaxai.core.environment import Environment
 from jaxai.core.errors import require_known
 from jaxai.envs.boards.connect_four import ConnectFour
+from jaxai.envs.boards.hex import Hex
 from jaxai.envs.boards.othello import Othello
 from jaxai.envs.boards.tic_tac_toe import TicTacToe
 from jaxai.envs.cards.bridge import Bridge
@@ -23,6 +24,7 @@ ENVIRONMENTS: dict[str, type[Environment]] = {
     "connect_four": ConnectFour,
     "double_pole": DoublePole,
     "forager": Forager,
+    "hex": Hex,
     "othello": Othello,
     "raven_arena": RavenArena,
     "safe_or_gamble": SafeOrGamble,

@@ -77,6 +77,10 @@ def advance(plan: Plan, keys: PRNGKeyArray, searches: Search) -> tuple[Search, M
     return map_large(_advance_unless_solved, plan, keys, searches)
 
 
+# The same, in the memory of the searches that it is given, which can't be used again.
+advance_in_place = jax.jit(advance.__wrapped__, donate_argnums=2)  # type: ignore[attr-defined]
+
+
 def _advance_unless_solved(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Metrics]:
     step = jax.jit(_advance)
     shapes = step.eval_shape(plan, key, search)[1]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree
 
@@ -75,10 +76,28 @@ class Progress:
         return self._after(*generation.advance(self.plan, self.keys, self.searches))
 
     def _after(self, searches: Search, metrics: generation.Metrics) -> "Progress":
-        latest = ({name: np.array(value) for name, value in metrics.items()}, self.latest)
+        # The host waits only for the generation before, so the devices always have work.
+        before = (jax.tree.map(np.array, self.latest[0]), self.latest[1]) if self.latest else ()
         return dataclasses.replace(
-            self, searches=searches, generations=self.generations + 1, latest=latest
+            self, searches=searches, generations=self.generations + 1, latest=(metrics, before)
         )
+
+    def advanced_to(self, last: int) -> "Progress":
+        """Return the progress after generation `last`, or after one that solves every search."""
+        if self.generations > last or self.solved().all():
+            return self
+        now, target = (
+            dataclasses.replace(self, searches=_copy(self.searches)),
+            float(self.plan.target),
+        )
+        while now.generations <= last:
+            after = now._after(*generation.advance_in_place(now.plan, now.keys, now.searches))
+            # A search that was solved earlier has NaN, and a generation more leaves it as it is.
+            known = now.generations > self.generations and target < math.inf
+            if known and not (np.asarray(now.latest[0]["champion_fitness"]) < target).any():
+                return dataclasses.replace(now, searches=after.searches)
+            now = after
+        return now
 
     def on_plan(self, plan: Plan) -> "Progress":
         """Return the progress under another plan. A new task voids the champions' scores."""
@@ -107,6 +126,11 @@ class Progress:
         """Return how many members each search has scored."""
         size = jax.tree.leaves(self.searches.population)[0].shape[1]
         return (np.asarray(self.searches.generation, np.int64) + 1) * size
+
+
+@jax.jit
+def _copy(searches: Search) -> Search:
+    return jax.tree.map(jnp.copy, searches)
 
 
 def advance_all(runs: Sequence[Progress], most: int) -> list[Progress]:
@@ -162,9 +186,7 @@ def run(
             Space.of(start, bounds, frozen),
         )
         progress = Progress.begin(plan, key.reshape(-1), spaces)
-    while progress.generations <= generations and not progress.solved().all():
-        progress = progress.advanced()
-    progress = progress.gathered()
+    progress = progress.advanced_to(generations).gathered()
     searches = progress.searches
     fresh = generation.score_afresh(progress.plan, progress.keys, searches.champion)
     found = (

@@ -14,6 +14,7 @@ _BY_MODULE = {
     "core.rollout": "Episodes",
     "envs.adapters.gymnax_adapter": "Wrapped",
     "envs.boards.connect_four": "Stones Board ConnectFour",
+    "envs.boards.hex": "Groups Hex",
     "envs.boards.othello": "Discs Position Othello",
     "envs.boards.tic_tac_toe": "Grid TicTacToe",
     "envs.cards.bridge": "Table Bridge",

@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote, require_count, require_known
-from jaxai.core.execution import prng
+from jaxai.core.execution import devices, prng
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": jnp.tanh,
@@ -49,7 +49,8 @@ class MLP(Component):
         layers = list(enumerate(zip(self.weights, self.biases or itertools.repeat(None))))  # noqa: B905
         if values.ndim > 1 or sum(w.size for w in self.weights) > _MOST_UNROLLED_WEIGHTS:
             for number, (weights, bias) in layers:
-                values = values @ weights if bias is None else values @ weights + bias
+                values = jnp.matmul(values, weights, precision=devices.precision())
+                values = values if bias is None else values + bias
                 values = values if number == last else activate(values)
             return values
         units = list(jnp.unstack(values))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
-from jaxai.core import episode, pytrees
+from jaxai.core import episode
 from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.component import Component
 from jaxai.core.environment import Environment, State, has_open_loop
@@ -84,35 +84,34 @@ class _Playout(NamedTuple):
     returns: tuple[Array, ...]  # an array each: under `vmap`, a short last axis rules out SIMD
     length: Array
     weight: Array
-    bits: Array
+    action: Array
 
 
 def _play_at_random(
     env: Environment, key: PRNGKeyArray, state: State, discount: ArrayLike, max_steps: int
 ) -> Returns:
     """The hottest loop of UCT, so it makes no views or needless keys, and has no moves to check."""
-    # Under `vmap`, a finished game plays on unpaid, which is cheaper than holding it still. Only a
-    # rule with an open-ended loop could be harmed by the meaningless states that follow.
-    must_rest = has_open_loop(env)
+
+    # A move is chosen a turn ahead, so that it isn't worked out again for each use of it.
+    def choose(state: State, number: ArrayLike) -> Array:
+        return jnp.int32(env.random_action(state, prng.bits(key, number)))
 
     def move(now: _Playout) -> _Playout:
         luck = prng.subkey(key, now.length) if env.stochastic else None
-        after, rewards = env.transition(now.state, env.random_action(now.state, now.bits), luck)
+        after, rewards = env.transition(now.state, now.action, luck)
         paid = now.weight * jnp.asarray(rewards, jnp.float32)
         paid = jnp.where(now.playing, paid, 0.0)
         returns = tuple(total + paid[player] for player, total in enumerate(now.returns))
-        playing = now.playing & ~env.done(after)
-        state = pytrees.where(now.playing, after, now.state) if must_rest else after
-        # Bits are drawn a move ahead, so that they aren't drawn again for each use of the move.
-        bits = prng.bits(key, now.length + 1)
-        return _Playout(state, playing, returns, now.length + 1, now.weight * discount, bits)
+        playing = now.playing & ~env.done(after) & (now.length + 1 < max_steps)
+        action = choose(after, now.length + 1)
+        return _Playout(after, playing, returns, now.length + 1, now.weight * discount, action)
 
-    def goes_on(now: _Playout) -> Array:
-        return loops.any_item(now.playing) & (now.length < max_steps)
-
-    nothing = (jnp.float32(0),) * env.num_players
-    start = _Playout(state, ~env.done(state), nothing, jnp.int32(0), jnp.float32(1), prng.bits(key))
-    return jnp.stack(lax.while_loop(goes_on, move, start).returns)
+    nothing, playing = (jnp.float32(0),) * env.num_players, ~env.done(state) & (max_steps > 0)
+    start = _Playout(state, playing, nothing, jnp.int32(0), jnp.float32(1), choose(state, 0))
+    # Under `vmap`, a finished game plays on unpaid, which is cheaper than holding it still. Only a
+    # rule with an open-ended loop could be harmed by the meaningless states that follow.
+    repeat = loops.repeat_each if has_open_loop(env) else loops.repeat
+    return jnp.stack(repeat(move, lambda now: now.playing, start).returns)
 
 
 def evaluate(

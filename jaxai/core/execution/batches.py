@@ -13,8 +13,8 @@ from jaxtyping import Array, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.errors import InputError, require_count
-from jaxai.core.execution import devices, placement, prng, programs
-from jaxai.core.execution.cpu import packing
+from jaxai.core.execution import devices, packing, placement, prng, programs
+from jaxai.core.execution.cpu import kernel
 from jaxai.core.execution.devices import device_bytes
 from jaxai.core.execution.programs import Jaxpr
 
@@ -23,6 +23,8 @@ Axes = tuple[int | None, ...]
 _WHOLE, _SPLIT = PartitionSpec(), PartitionSpec(placement.AXIS)
 _CPU_CHUNK_BYTES = 128 << 20
 _CHUNKS_IN_ACCELERATOR_MEMORY = 8
+# With more search trees than this, XLA shares each read of a table among cores that are busy.
+_MOST_IN_LOCKSTEP = 64
 
 
 def spread(
@@ -159,7 +161,8 @@ def _in_chunks(
     remedy = "Use a smaller batch, or keep less of each item"
     needed = size * programs.bytes_of(program.outvars)
     devices.require_memory(needed, f"The results of a device's {size:,} items", remedy)
-    most = 1 if size == 1 else chunk_size or _items_that_fit(program)
+    own = [axis == 0 for arg, axis in zip(args, axes, strict=True) for _ in jax.tree.leaves(arg)]
+    most = 1 if size == 1 else chunk_size or _items_that_fit(program, own)
     if size <= most:
         return jax.vmap(one_item, axes)(*args)
     count = -(-size // most)
@@ -180,8 +183,12 @@ def _in_chunks(
     return lax.fori_loop(0, count, fill, empty)
 
 
-def _items_that_fit(program: Jaxpr) -> int:
-    budget = (
-        _CPU_CHUNK_BYTES if devices.on_cpu() else device_bytes() // _CHUNKS_IN_ACCELERATOR_MEMORY
-    )
-    return max(1, budget // max(1, programs.peak_bytes(program)))
+def _items_that_fit(program: Jaxpr, own: list[bool]) -> int:
+    peak = max(1, programs.item_bytes(program, own))
+    if not devices.on_cpu():
+        return max(1, device_bytes() // _CHUNKS_IN_ACCELERATOR_MEMORY // peak)
+    most = max(1, _CPU_CHUNK_BYTES // peak)
+    depths = (programs.loop_depth(around) for _, around in programs.nested_operations(program))
+    if not kernel.is_available() and any(depth > 1 for depth in depths):
+        return min(most, _MOST_IN_LOCKSTEP)
+    return most

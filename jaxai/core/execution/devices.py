@@ -20,6 +20,11 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def precision() -> str:
+    """Return the precision for a small network's products. A GPU's default rounds to 11 bits."""
+    return jax.config.values["jax_default_matmul_precision"] or "highest"
+
+
 def share(count: int) -> int:
     """Return how many of a batch's items one device gets."""
     return -(-count // jax.device_count())

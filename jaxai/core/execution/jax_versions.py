@@ -1,6 +1,7 @@
 """The parts of JAX that aren't stable. Each is None in a version that lacks it."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -21,6 +22,10 @@ def _find(name: str, *modules: str) -> Any:
 
 dce_jaxpr = _find("dce_jaxpr", "jax.interpreters.partial_eval")
 eval_jaxpr = _find("eval_jaxpr", "jax.core")
+batchers = _find("primitive_batchers", "jax.interpreters.batching")
+lower_fun = _find("lower_fun", "jax.interpreters.mlir")
+register_lowering = _find("register_lowering", "jax.interpreters.mlir")
+summarize_source = _find("summarize", "jax.extend.source_info_util")
 untraced = _find("eval_context", "jax.core") or jax.ensure_compile_time_eval
 find_top_trace = _find("find_top_trace", "jax.extend.core")
 xla_metadata_call = _find(
@@ -30,7 +35,13 @@ xla_metadata_call = _find(
 
 def has_kernel() -> bool:
     """Return whether this JAX has all that the CPU kernel needs."""
-    return VERSION < _FIRST_UNTESTED and None not in (dce_jaxpr, eval_jaxpr, xla_metadata_call)
+    parts = (dce_jaxpr, eval_jaxpr, batchers, lower_fun, register_lowering, xla_metadata_call)
+    return VERSION < _FIRST_UNTESTED and None not in parts
+
+
+def separate_call(function: Callable[..., Any], **requests: str) -> Callable[..., Any]:
+    """Return `function` as a call that XLA neither inlines nor fuses with its neighbours."""
+    return xla_metadata_call(function, inlineable="false", **requests)
 
 
 def is_outermost() -> bool:

@@ -1,7 +1,9 @@
 """Where arrays lie among the devices, which may belong to several processes."""
 
+import contextlib
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
@@ -54,6 +56,14 @@ def everywhere(tree: PyTree) -> PyTree:
     if pytrees.is_traced(tree):
         return lax.with_sharding_constraint(tree, NamedSharding(mesh(), PartitionSpec()))
     return put((tree,), (PartitionSpec(),))[0]
+
+
+def on_host() -> AbstractContextManager[Any]:
+    """Compute on the CPU inside this context, for work that NumPy does in turns with JAX."""
+    try:
+        return jax.default_device(jax.local_devices(backend="cpu")[0])
+    except RuntimeError:  # JAX_PLATFORMS leaves it out
+        return contextlib.nullcontext()
 
 
 def sum_over_processes(own: np.ndarray) -> np.ndarray:

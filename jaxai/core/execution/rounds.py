@@ -13,14 +13,15 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 
-from jaxai.core.execution import devices, loops
-from jaxai.core.execution.batches import spread
+from jaxai.core.execution import devices, fusing, loops
+from jaxai.core.execution.batches import in_turn, spread
 from jaxai.core.execution.placement import devices_are_free
 from jaxai.core.pytrees import take
 
-_CPU_GROUP, _ACCELERATOR_GROUP = 64, 1 << 14
 _FIRST_ROUND = 32
-_MOST_AT_ONCE = 1 << 14
+_CPU_GROUP, _CPU_ROW = 64, 1 << 14
+# Reading a group of so many numbers takes an accelerator about as long as a step's launches.
+_ACCELERATOR_NUMBERS, _LEAST_ACCELERATOR_GROUP, _ACCELERATOR_ROW = 1 << 24, 256, 1 << 20
 _MOST_GROUPED_STATE = 256  # numbers; a larger state fills vector registers on its own
 _MOST_INTERLEAVED_WEIGHTS = 512
 
@@ -40,20 +41,24 @@ class Loop(Protocol):
 def run_all(loop: Loop, keys: PRNGKeyArray, members: PyTree, state: PyTree) -> Any:
     """Return the loop's ending for every member and key, with the axes `[members, keys]`.
 
-    `state` is of the size of what a step works on. If that is large, each item runs `alone`.
+    `state` is of the size of what a step works on. If that is large, a CPU runs each item `alone`.
     """
     size = len(jax.tree.leaves(members)[0])
     count = size * len(keys)
-    if sum(leaf.size for leaf in jax.tree.leaves(state)) > _MOST_GROUPED_STATE:
+    numbers = sum(leaf.size for leaf in jax.tree.leaves(state))
+    if devices.on_cpu() and numbers > _MOST_GROUPED_STATE:
         endings = on_devices(_run_alone, loop, keys, members, jnp.arange(count))
     else:
-        # The width never depends on the devices, so they can change only the rounding.
-        width = min(_CPU_GROUP if devices.on_cpu() else _ACCELERATOR_GROUP, -(-count // 8) * 8)
+        numbers += sum(leaf.size for leaf in jax.tree.leaves(members)) // size
+        wide = max(_LEAST_ACCELERATOR_GROUP, _ACCELERATOR_NUMBERS // numbers)
+        group, row = (_CPU_GROUP, _CPU_ROW) if devices.on_cpu() else (wide, _ACCELERATOR_ROW)
+        # The width never depends on the number of devices, so that can change only the rounding.
+        width = min(group, row, -(-count // 8) * 8)
         free = jax.device_count() if devices_are_free() else 1
-        rows = max(min(free, -(-count // width)), -(-count // _MOST_AT_ONCE))
+        rows = max(min(free, -(-count // width)), -(-count // row))
         length = -(-count // (rows * width)) * width
         items = jnp.minimum(jnp.arange(rows * length), count - 1).reshape(rows, length)
-        endings = on_devices(_runner_of_row(width), loop, keys, members, items)
+        endings = on_devices(_runner_of_row(width, devices.on_cpu()), loop, keys, members, items)
         endings = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], endings)
     return jax.tree.map(lambda leaf: leaf.reshape(size, len(keys), *leaf.shape[1:]), endings)
 
@@ -77,8 +82,8 @@ def _run_alone(loop: Loop, keys: PRNGKeyArray, members: PyTree, number: Array) -
 
 
 @functools.cache  # the same function each time, so that `spread` keeps its compilations
-def _runner_of_row(width: int) -> Callable[..., Any]:
-    return jax.custom_batching.sequential_vmap(functools.partial(_run_row, width))
+def _runner_of_row(width: int, on_cpu: bool) -> Callable[..., Any]:
+    return in_turn(functools.partial(_run_row, width))
 
 
 def _run_row(
@@ -112,7 +117,7 @@ def _run_row(
         end = _advance_group(loop, *own, start, jnp.int32(0), jnp.int32(loop.max_steps))
     else:
         _, end = lax.while_loop(
-            lambda carry: (carry[0] < loop.max_steps) & running(carry[1]).any(),
+            lambda carry: (carry[0] < loop.max_steps) & loops.any_item(running(carry[1]).any()),
             run_round,
             (jnp.int32(0), start),
         )
@@ -124,13 +129,13 @@ def _advance_group(
 ) -> PyTree:
     # With the members on the last axis, one weight of all of them is one read from memory.
     small = all(leaf[0].size <= _MOST_INTERLEAVED_WEIGHTS for leaf in jax.tree.leaves(members))
-    axis = -1 if small and devices.on_cpu() else 0
+    axis = -1 if small else 0
 
     def run(loop: Loop, keys: PRNGKeyArray, members: PyTree, start: Any, until: Array) -> Any:
-        step = jax.vmap(loop.step, (0 if keys.ndim else None, axis, None, 0))
-        return lax.while_loop(
-            lambda carry: (carry[0] < until) & ~jax.vmap(loop.done)(carry[1]).all(),
+        step = jax.vmap(fusing.fused(loop.step), (0 if keys.ndim else None, axis, None, 0))
+        return loops.repeat_each(
             lambda carry: (carry[0] + 1, step(keys, members, *carry)),
+            lambda carry: (carry[0] < until) & ~jax.vmap(loop.done)(carry[1]).all(),
             start,
         )[1]
 

@@ -11,7 +11,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, PyTree
 
+from jaxai.core import pytrees
 from jaxai.core.execution import loops
+from jaxai.core.execution.cpu import kernel
 
 
 def look_up(table: Any, index: Any) -> Any:
@@ -24,7 +26,10 @@ def look_up(table: Any, index: Any) -> Any:
 
 
 def read(table: Array, *index: ArrayLike) -> Array:
-    """Return `table[index]`, for one place."""
+    """Return `table[index]`, for one place or for a row of them."""
+    if _by_gather(index):
+        at = jnp.asarray(table).at[index]
+        return at.get(mode="promise_in_bounds", wrap_negative_indices=False)
     rest = table.shape[len(index) :]
     sizes = (1,) * len(index) + rest
     return lax.dynamic_slice(
@@ -38,11 +43,19 @@ def read_before_writing(tables: PyTree, *index: Array) -> PyTree:
 
 
 def write(table: Array, value: ArrayLike, *index: ArrayLike) -> Array:
-    """Return `table` with `value` at one place."""
+    """Return `table` with `value` at one place, or at a row of them. Of repeats, any may win."""
+    if _by_gather(index):
+        value = jnp.asarray(value, table.dtype)
+        return table.at[index].set(value, mode="promise_in_bounds", wrap_negative_indices=False)
     block = jnp.asarray(value, table.dtype).reshape((1,) * len(index) + table.shape[len(index) :])
     return lax.dynamic_update_slice(
         table, block, _corner(table, index), allow_negative_indices=False
     )
+
+
+def _by_gather(index: tuple[ArrayLike, ...]) -> bool:
+    """A slice suits a kernel. Under `vmap` it becomes a gather, with extra steps to clip it."""
+    return np.ndim(index[0]) > 0 or (pytrees.is_traced(index) and not kernel.is_available())
 
 
 def _corner(table: Array, index: tuple[ArrayLike, ...]) -> list[Array]:

@@ -12,8 +12,8 @@ from jaxai.core.features import Feature, Features
 
 EMPTY, MINE, THEIRS = range(3)
 _MARKS = (".", "X", "O")
-_COLOURS = ("#ffffff", "#d1495b", "#edae49")
-_BOARD_COLOUR = "#30638e"
+COLOURS = ("#ffffff", "#d1495b", "#edae49")
+BOARD_COLOUR = "#30638e"
 
 
 def cell_features(names: list[str]) -> Features:
@@ -48,11 +48,11 @@ class StoneGame(Environment):
         """Draw the board on matplotlib axes."""
         owners = self._owners(state)
         rows, columns = owners.shape
-        axes.fill([0, columns, columns, 0], [0, 0, rows, rows], color=_BOARD_COLOUR)
+        axes.fill([0, columns, columns, 0], [0, 0, rows, rows], color=BOARD_COLOUR)
         angles = np.linspace(0, 2 * np.pi, 48)
         for (row, column), owner in np.ndenumerate(owners):
             x, y = column + 0.5 + 0.4 * np.cos(angles), row + 0.5 + 0.4 * np.sin(angles)
-            axes.fill(x, y, color=_COLOURS[owner])
+            axes.fill(x, y, color=COLOURS[owner])
         axes.set_title("Player 0 is red, and player 1 yellow", fontsize=9)
         axes.set(xlim=(0, columns), ylim=(rows, 0), aspect="equal")
 

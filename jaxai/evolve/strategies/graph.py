@@ -10,7 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote, require_count, require_within
-from jaxai.core.execution import prng
+from jaxai.core.execution import devices, prng
 
 MOST_HIDDEN = 256
 
@@ -57,7 +57,8 @@ class GraphNetwork(Component):
         def fire(unit: Array, totals: Array) -> Array:
             return totals + _sigmoid(totals[..., unit, None]) * weights[self.inputs + 1 + unit]
 
-        totals = values @ weights[: self.inputs] + weights[self.inputs]
+        totals = jnp.matmul(values, weights[: self.inputs], precision=devices.precision())
+        totals += weights[self.inputs]
         return _GAIN * lax.fori_loop(0, self.hidden, fire, totals)[..., self.hidden :]
 
     def links(self) -> list[tuple[int, int, float]]:

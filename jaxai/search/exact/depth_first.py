@@ -99,8 +99,11 @@ def walk(
     notes = Notes(none[0], none, jnp.full_like(none, jnp.nan, jnp.float32), none > 0, none > 0, own)
     stack = jax.tree.map(lambda leaf: jnp.zeros((depth, *leaf.shape), leaf.dtype), root)
     start = (root, jnp.int32(0), notes, stack, jnp.int32(0))
-    end = lax.while_loop(lambda now: ~is_finished(now[0]) & (now[4] < max_calls), step_down, start)
-    return end[2]
+
+    def goes_on(loop: Loop) -> Bool[Array, ""]:
+        return ~is_finished(loop[0]) & (loop[4] < max_calls)
+
+    return loops.repeat_each(step_down, goes_on, start, scratch=lambda loop: loop[3])[2]
 
 
 def depth_limit(env: Environment, depth: int | None) -> int:

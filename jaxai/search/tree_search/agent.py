@@ -1,5 +1,6 @@
 """Monte-Carlo tree search as a function of a batch of states, and as an agent."""
 
+import dataclasses
 import functools
 import math
 
@@ -26,15 +27,18 @@ from jaxai.search.planner import (
 )
 from jaxai.search.policies import UCB1, Policy, highest_value
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search import clock, nodes, phases, solver
+from jaxai.search.tree_search import clock, nodes, phases, virtual_loss
 from jaxai.search.tree_search.action_selection import ActionSelection
+from jaxai.search.tree_search.chance import Chance
 from jaxai.search.tree_search.gumbel import Gumbel
+from jaxai.search.tree_search.nodes import GrowingTree
 from jaxai.search.tree_search.reuse import graft
 
 # Past this a float32 mean stops taking in new returns.
 MOST_SIMULATIONS = 1 << 24
 
 _USUAL_SIMULATIONS = 1024
+_MOST_LEAVES = 4096
 _NODES_A_SECOND = 1 << 19  # about what one core adds
 _TIMED_AGENT_NODES = 4096
 _LEAST_TIMED_NODES, _MOST_TIMED_NODES = 256, 1 << 20
@@ -57,6 +61,7 @@ class MCTS(Planner):
     seconds: float | None = None
     reuse: bool = False
     keep_tree: bool = False
+    leaves: int = dataclasses.field(default=1, kw_only=True)
 
     def __post_init__(self) -> None:
         require_part("tree_policy", self.tree_policy, Gumbel)
@@ -64,6 +69,7 @@ class MCTS(Planner):
         require_part("final_choice", self.final_choice)
         require_within("discount", self.discount, 0, 1)
         require_count("max_outcomes", self.max_outcomes, 1)
+        require_count("leaves", self.leaves, 1, _MOST_LEAVES)
         if self.capacity is not None:
             require_count("capacity", self.capacity, 1)
         if self.seconds is not None:
@@ -100,6 +106,11 @@ class MCTS(Planner):
         if self.reuse and env.hidden_information:
             raise InputError(
                 f"Finding a subtree would use what {env.name} hides. Search afresh for each move."
+            )
+        if self.leaves > 1 and env.hidden_information:
+            raise InputError(
+                f"In {env.name}, each simulation needs a sampled world of its own for its whole "
+                "path. Leave `leaves` at 1, and search several states at once."
             )
         nodes.require_room(env, _capacity(self), trees=1)
 
@@ -146,20 +157,21 @@ class MCTS(Planner):
             tree = graft(earlier, tree, jnp.maximum(capacity - budget, -(-capacity // 2)))
         search = _prepare(env, key, tree, agent, budget)
 
-        def grow(tree: Tree, first: Array, last: Array) -> tuple[Tree, Array]:
+        def grow(tree: GrowingTree, first: Array, last: Array) -> tuple[GrowingTree, Array]:
             last = jnp.minimum(last, budget)
-            tree = loops.run(functools.partial(phases.grow, search), tree, first, last, state=state)
+            tree = loops.run(
+                functools.partial(_grow, search, agent), tree, first, last, state=state
+            )
             # The count is always met, but reading it makes the clock wait for the work.
             unfinished = (last < budget) & (tree.edges().visits.sum() > 0)
-            if agent.solver:
-                unfinished &= ~solver.is_settled(env, tree, Tree.ROOT)
-            return tree, unfinished
+            return tree, unfinished & phases.is_open(env, tree)
 
+        growing = _begin(search, agent, tree, fresh=earlier is None)
         if started is None:
-            tree, _ = grow(tree, jnp.int32(0), budget)
+            growing, _ = grow(growing, jnp.int32(0), budget)
         else:
-            tree = clock.while_time_allows(grow, tree, started, jnp.float32(agent.seconds))
-        return _conclude(search, tree, agent)
+            growing = clock.while_time_allows(grow, growing, started, jnp.float32(agent.seconds))
+        return _conclude(search, growing.plain(), agent)
 
 
 def mcts(
@@ -178,6 +190,7 @@ def mcts(
     seconds: float | None = None,
     reuse: Tree | None = None,
     keep_tree: bool = False,
+    leaves: int = 1,
 ) -> SearchResult:
     """Grow a search tree from each state, on all devices. The defaults give UCT.
 
@@ -204,6 +217,8 @@ def mcts(
         reuse: Trees from an earlier search. Where one holds the new state, its subtree is kept.
         keep_tree: Whether to return the trees, as `reuse` also does. Without them or a time
             limit, memory is bounded for any batch.
+        leaves: How many leaves of a tree to evaluate at once, kept apart by virtual loss. It
+            speeds up a network on a few states, and makes each simulation worth a little less.
 
     >>> from jaxai import envs
     >>> game = envs.make("connect_four")
@@ -213,7 +228,7 @@ def mcts(
     """
     require_environment(env)
     parts = (tree_policy, evaluator, final_choice, discount, capacity, solver, max_outcomes)
-    agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree)
+    agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, leaves=leaves)
     whole = seconds is not None
     if whole or keep_tree or reuse is not None:
         batch = batch_shape(env, states)
@@ -240,7 +255,21 @@ def _search_afresh(
 ) -> SearchResult:
     tree = _root(env, key, state, agent)
     search = _prepare(env, key, tree, agent, budget)
-    return _conclude(search, phases.grow(search, tree, jnp.int32(0), budget), agent)
+    growing = _grow(search, agent, _begin(search, agent, tree, fresh=True), jnp.int32(0), budget)
+    return _conclude(search, growing.plain(), agent)
+
+
+def _begin(search: phases.Search, agent: MCTS, tree: Tree, fresh: bool) -> GrowingTree:
+    growing = phases.begin(search, tree, fresh)
+    return virtual_loss.with_pending(search, growing) if agent.leaves > 1 else growing
+
+
+def _grow(
+    search: phases.Search, agent: MCTS, tree: GrowingTree, first: Array, last: Array
+) -> GrowingTree:
+    if agent.leaves > 1:
+        return virtual_loss.grow(search, tree, first, last, agent.leaves)
+    return phases.grow(search, tree, first, last)
 
 
 def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tree:
@@ -260,7 +289,7 @@ def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tre
     if not extras & {"priors", "estimates"}:
         return tree
     root = nodes.Leaf(state, read(tree.rewards, Tree.ROOT), jnp.int32(Tree.ROOT))
-    return phases.simulate(env, key, tree, root, agent.evaluator, discount)[0]
+    return phases.keep(env, tree, root, evaluate(env, key, state, agent.evaluator, discount), True)
 
 
 def _prepare(
@@ -269,7 +298,13 @@ def _prepare(
     own_key = prng.subkey(key, 0, phases.ACTION_SELECTION)
     selection = ActionSelection.of(env, own_key, agent.tree_policy, tree, budget)
     discount = jnp.float32(agent.discount)
-    return phases.Search(env, key, selection, agent.evaluator, discount, agent.max_outcomes)
+    luck = prng.subkey(key, 0, phases.CHANCE)
+    chance = Chance(env, luck, agent.max_outcomes) if env.stochastic else None
+    stops_early = agent.solver or agent.seconds is not None
+    count = agent.num_simulations
+    usual_count = count if isinstance(count, int) and not stops_early else None
+    parts = (selection, agent.evaluator, discount, chance, agent.max_outcomes, usual_count)
+    return phases.Search(env, key, *parts)
 
 
 def _conclude(search: phases.Search, tree: Tree, agent: MCTS) -> SearchResult:

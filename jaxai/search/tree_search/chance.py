@@ -12,14 +12,15 @@ from jax import lax
 from jaxtyping import Array, Int, PRNGKeyArray, UInt32
 
 from jaxai.core import pytrees
-from jaxai.core.environment import Environment, Rewards, State, overrides
+from jaxai.core.environment import Environment, overrides
 from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read
 from jaxai.search.hashes import GOLDEN, state_hash
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search.nodes import Edge, Hashes
+from jaxai.search.tree_search.nodes import Edge, Hashes, Step
 
 Index = Int[Array, ""]
+Drawn = tuple[Step, Hashes]
 
 _DRAW_BITS = 24  # as many as a float32 holds
 
@@ -31,11 +32,15 @@ class Chance(NamedTuple):
     key: PRNGKeyArray
     max_outcomes: int
 
-    def follow(self, tree: Tree, node: Index, action: Index) -> Index:
-        """Return the child that this visit leads to, or a negative number if it is a new one."""
+    def follow(self, tree: Tree, node: Index, action: Index) -> tuple[Index, Drawn | None]:
+        """Return the child that this visit leads to, and the step, if it had to be made to tell.
+
+        For a new outcome, the child is a negative number.
+        """
         if overrides(self.env, "outcomes"):
-            return find(tree, node, action, self._draw(tree, node, action))[0]
-        child, count = find(tree, node, action, self.step(tree, node, action)[1][0])
+            return find(tree, node, action, self._draw(tree, node, action))[0], None
+        drawn = self.step(tree, node, action)
+        child, count = find(tree, node, action, drawn[1][0])
         full = count >= room(tree, node, action, self.max_outcomes)
         # A known outcome stands in for one that has no room. The later that it came, the rarer it
         # is and the more like the missing ones, so the draw leans toward the head of the list.
@@ -44,25 +49,31 @@ class Chance(NamedTuple):
         stand_in = lax.fori_loop(
             0, skips, lambda _, at: _next(tree, at), read(tree.children, node, action)
         )
-        return jnp.where(full & (child < 0), stand_in, child)
+        return jnp.where(full & (child < 0), stand_in, child), drawn
 
-    def outcome(self, tree: Tree, edge: Edge) -> tuple[tuple[State, Rewards], Hashes]:
+    def blank(self, tree: Tree) -> Drawn | None:
+        """Return something of the form of the step that `follow` gives."""
+        if overrides(self.env, "outcomes"):
+            return None
+        return (tree.state(), read(tree.rewards, Tree.ROOT)), jnp.zeros(2, jnp.uint32)
+
+    def outcome(self, tree: Tree, edge: Edge, drawn: Drawn | None) -> Drawn:
         """Return `step`, or the child's own state and rewards if the edge leads to a known one."""
 
-        def drawn() -> tuple[tuple[State, Rewards], Hashes]:
-            step, hashes = self.step(tree, edge.node, edge.action)
+        def found() -> Drawn:
+            step, hashes = drawn or self.step(tree, edge.node, edge.action)
             known = jnp.maximum(edge.child, 0)
             stored = (tree.state(known), read(tree.rewards, known))
             return pytrees.where(edge.child >= 0, stored, (step[0], step[1])), hashes
 
-        return loops.barrier(drawn, edge.node >= 0)  # so that the tree can be written in place
+        return loops.barrier(found, edge.node >= 0)  # so that the tree can be written in place
 
-    def step(self, tree: Tree, node: Index, action: Index) -> tuple[tuple[State, Rewards], Hashes]:
+    def step(self, tree: Tree, node: Index, action: Index) -> Drawn:
         """Return this visit's next state and rewards, and the hashes that stand for them."""
         state = tree.state(node)
         if not overrides(self.env, "outcomes"):
             step = self.env.transition(state, action, self._key(tree, node, action, purpose=1))
-            return step, jnp.full(2, state_hash(step))
+            return (step[0], jnp.asarray(step[1], jnp.float32)), jnp.full(2, state_hash(step))
         states, rewards, probabilities = self.env.outcomes(state, action)
         ends = jnp.cumsum(probabilities)
         ends = jnp.where(ends == ends[-1], 1, ends / ends[-1]) * 2.0**_DRAW_BITS

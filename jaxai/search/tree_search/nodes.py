@@ -4,18 +4,69 @@ A tree has a spare last row. Under `vmap`, an item with nothing to write uses th
 has to select between two whole trees.
 """
 
-from typing import NamedTuple
+import dataclasses
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from jaxai.core.environment import Environment, Rewards, State, one_state
+from jaxai.core.execution import packing
 from jaxai.core.execution.devices import require_memory
-from jaxai.core.execution.tables import read_before_writing, write
+from jaxai.core.execution.tables import read, read_before_writing, write
+from jaxai.search.policies import Edges
 from jaxai.search.tree import Tree
 
 Hashes = UInt32[Array, "2"]
+Step = tuple[State, Rewards]
+AnyTree = TypeVar("AnyTree", bound=Tree)
+
+
+class GrowingTree(Tree):
+    """A tree with the tables that only its search needs. Its states may be packed.
+
+    Edges are numbered as in `paths`.
+
+    Attributes:
+        ancestors: The edges above each node, if a path is backed up several levels at once.
+        exits: The edge at which each node's best line leaves the tree, if that can be known ahead.
+        pending: With several leaves a round, how many of those that wait are below each action.
+        loss: What each of those counts as meanwhile, or minus infinity for the node's worst mean.
+    """
+
+    ancestors: Int[Array, "nodes levels"] | None = None
+    exits: Int[Array, " nodes"] | None = None
+    pending: Int[Array, "nodes actions"] | None = None
+    loss: Float[Array, ""] | None = None
+
+    @classmethod
+    def of(cls, tree: Tree) -> "GrowingTree":
+        """Return a tree with none of these tables yet."""
+        return cls(**_tables(tree) | {"states": packing.as_records(tree.states, tree.parent.shape)})
+
+    def plain(self) -> Tree:
+        """Return the tree without them."""
+        return Tree(**_tables(self) | {"states": packing.unpack(self.states)})
+
+    def state(self, node: ArrayLike = Tree.ROOT) -> State:
+        return packing.unpack(super().state(node))
+
+    def edges(self, node: ArrayLike = Tree.ROOT) -> Edges:
+        """Return a node's statistics, with a virtual loss for each leaf that waits below it."""
+        edges = super().edges(node)
+        if self.pending is None or self.loss is None:
+            return edges
+        pending = read(self.pending, node)
+        loss = jnp.where(self.loss > -jnp.inf, self.loss, edges.values.min())
+        visits = edges.visits + pending
+        values = edges.values + (loss - edges.values) * pending / jnp.maximum(visits, 1)
+        values = jnp.where(pending > 0, values, edges.values)
+        return edges._replace(visits=visits, values=values, trials=edges.trials + pending.sum())
+
+
+def _tables(tree: Tree) -> dict[str, Array]:
+    return {field.name: getattr(tree, field.name) for field in dataclasses.fields(Tree)}
 
 
 class Edge(NamedTuple):
@@ -75,12 +126,12 @@ def rooted_at(env: Environment, state: State, capacity: int, extras: set[str]) -
 
 def attach(
     env: Environment,
-    tree: Tree,
+    tree: AnyTree,
     edge: Edge,
     step: tuple[State, ArrayLike],
     wanted: Bool[Array, ""],
     outcome_hashes: Hashes | None = None,
-) -> tuple[Tree, Leaf]:
+) -> tuple[AnyTree, Leaf]:
     """Add what a step along an edge gave as a node, if it is new and there is room."""
     adding = wanted & (edge.child < 0) & (tree.size < spare_row(tree))
     row = jnp.where(adding, tree.size, spare_row(tree))
@@ -95,20 +146,26 @@ def attach(
     return tree.replace(children=children, size=tree.size + adding), leaf
 
 
-def _write_row(env: Environment, tree: Tree, edge: Edge, leaf: Leaf) -> Tree:
+def _write_row(env: Environment, tree: AnyTree, edge: Edge, leaf: Leaf) -> AnyTree:
     def put(table: Array, value: ArrayLike) -> Array:
         return write(table, value, leaf.row)
 
     over = env.done(leaf.state)
     children = jnp.where(env.legal(leaf.state) & ~over, Tree.UNEXPANDED, Tree.ILLEGAL)
+    stored = packing.as_records(leaf.state) if isinstance(tree, GrowingTree) else leaf.state
     return tree.replace(
         children=put(tree.children, children),
         parent=put(tree.parent, edge.node),
         action=put(tree.action, edge.action),
         player=put(tree.player, jnp.where(over, Tree.NONE, jnp.int32(env.player(leaf.state)))),
         rewards=put(tree.rewards, leaf.rewards),
-        states=jax.tree.map(put, tree.states, leaf.state),
+        states=jax.tree.map(put, tree.states, stored),
     )
+
+
+def chain_ends(links: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
+    """Return where each chain of links ends, by doubling their reach."""
+    return jax.lax.fori_loop(0, len(links).bit_length(), lambda _, reach: reach[reach], links)
 
 
 def require_room(env: Environment, capacity: int, trees: int) -> None:

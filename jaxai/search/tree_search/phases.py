@@ -12,115 +12,146 @@ from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, UInt32
 
 from jaxai.core import pytrees
 from jaxai.core.environment import Environment
-from jaxai.core.execution import loops, prng
+from jaxai.core.execution import loops, packing, prng
 from jaxai.core.execution.tables import read, read_before_writing, write
-from jaxai.search.evaluators import Evaluator, PriorsAndValue, Returns, evaluate
+from jaxai.search.evaluators import Evaluator, Priors, PriorsAndValue, Returns, evaluate
+from jaxai.search.faults import Faults
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search import information_sets, nodes, solver
+from jaxai.search.tree_search import exits, information_sets, nodes, paths, solver
 from jaxai.search.tree_search.action_selection import ActionSelection
-from jaxai.search.tree_search.chance import Chance
-from jaxai.search.tree_search.nodes import Edge, Leaf
+from jaxai.search.tree_search.chance import Chance, Drawn
+from jaxai.search.tree_search.nodes import AnyTree, Edge, GrowingTree, Leaf
+from jaxai.search.tree_search.paths import Path
 
-_SELECTION, _SIMULATION, ROOT_VALUE, ACTION_SELECTION, _CHANCE, ROOT_WORLD = range(6)
+SELECTION, SIMULATION, ROOT_VALUE, ACTION_SELECTION, CHANCE, ROOT_WORLD, ROUND, _START = range(8)
+
+Judgement = tuple[Priors, Returns, Faults]
 
 
 class Search(NamedTuple):
-    """What stays the same while a tree grows."""
+    """What stays the same while a tree grows. `usual_count` is the budget, if that is static."""
 
     env: Environment
     key: PRNGKeyArray
     selection: ActionSelection
     evaluator: Evaluator | PriorsAndValue
     discount: ArrayLike
+    chance: Chance | None
     max_outcomes: int
+    usual_count: int | None
 
 
-def grow(search: Search, tree: Tree, first: Int[Array, ""], last: Int[Array, ""]) -> Tree:
+def begin(search: Search, start: Tree, fresh: bool) -> GrowingTree:
+    """Add the tables that shorten the phases on this device. A `fresh` tree has only a root."""
+    tree, (rows, actions) = GrowingTree.of(start), start.children.shape
+    levels = loops.levels_a_turn(rows - 1, actions) if rows * actions < 2**31 else 1
+    if levels == 1:
+        return tree
+    tree = paths.with_ancestors(tree, levels, fresh)
+    if tree.sibling is not None or tree.solved is not None:  # the next edge can't be known ahead
+        return tree
+    return exits.with_exits(prng.subkey(search.key, 0, _START), tree, search.selection, fresh)
+
+
+def grow(
+    search: Search, tree: GrowingTree, first: Int[Array, ""], last: Int[Array, ""]
+) -> GrowingTree:
     """Repeat the four phases, for the simulations from number `first` up to `last`."""
-    env, key, selection, evaluator, discount, max_outcomes = search
-    chance = Chance(env, prng.subkey(key, 0, _CHANCE), max_outcomes) if env.stochastic else None
+    env, key, selection = search.env, search.key, search.selection
+    Loop = tuple[Array, Array, GrowingTree]
 
-    def is_wanted(count: Array, tree: Tree) -> Bool[Array, ""]:
-        if tree.solved is None:
-            return count < last
-        return (count < last) & ~solver.is_settled(env, tree, Tree.ROOT)
-
-    def iterate(loop: tuple[Array, Array, Tree]) -> tuple[Array, Array, Tree]:
+    def iterate(loop: Loop) -> Loop:
         count, wanted, tree = loop
-        path_key = prng.subkey(key, count, _SELECTION)
+        path_key = prng.subkey(key, count, SELECTION)
         root_action = selection.root_action(tree, count)
         if env.hidden_information:
             tree, edge, leaf = information_sets.reach_leaf(
-                env, path_key, tree, selection, root_action, max_outcomes, wanted
+                env, path_key, tree, selection, root_action, search.max_outcomes, wanted
             )
         else:
-            edge = select(path_key, tree, selection, root_action, chance)
-            tree, leaf = expand(env, tree, edge, chance, wanted)
-        leaf_key = prng.subkey(key, count, _SIMULATION)
-        tree, returns = simulate(env, leaf_key, tree, leaf, evaluator, discount, wanted)
-        if tree.exact_returns is not None:
-            returns = solver.proven_or(tree, edge.child, returns)
-        tree = backpropagate(tree, edge, leaf.rewards + discount * returns, discount, wanted)
-        if tree.exact_returns is not None:
-            tree = solver.prove(env, tree, leaf.row, discount)
-        return count + 1, is_wanted(count + 1, tree), tree
+            edge, drawn = select(search, path_key, tree, root_action)
+            tree, leaf = expand(search, tree, edge, drawn, wanted)
+        tree, returns = simulate(search, prng.subkey(key, count, SIMULATION), tree, leaf, wanted)
+        tree = backpropagate(search, path_key, tree, edge, leaf, returns, wanted)
+        return count + 1, (count + 1 < last) & is_open(env, tree), tree
 
-    start = (first, is_wanted(first, tree), tree)
-    return lax.while_loop(lambda loop: loops.any_item(loop[1]), iterate, start)[2]
+    start = (first, (first < last) & is_open(env, tree), tree)
+    return loops.repeat(iterate, lambda loop: loop[1], start, search.usual_count)[2]
+
+
+def is_open(env: Environment, tree: Tree) -> ArrayLike:
+    """Return whether more simulations could change the move."""
+    return tree.solved is None or ~solver.is_settled(env, tree, Tree.ROOT)
 
 
 def select(
-    key: PRNGKeyArray,
-    tree: Tree,
-    selection: ActionSelection,
-    root_action: Int[Array, ""] | None,
-    chance: Chance | None,
-) -> Edge:
-    """Selection: follow the tree policy to an edge that leaves the tree or has a known result."""
-    Walk = tuple[Edge, Int[Array, ""], UInt32[Array, ""]]
+    search: Search, key: PRNGKeyArray, tree: GrowingTree, root_action: Int[Array, ""] | None
+) -> tuple[Edge, Drawn | None]:
+    """Selection: follow the tree policy to an edge that leaves the tree or has a known result.
+
+    If chance could only be sampled there, the outcome comes with the edge.
+    """
+    if tree.exits is not None:
+        return exits.select(tree, root_action), None
+    selection, chance = search.selection, search.chance
+    Walk = tuple[Edge, Drawn | None, Int[Array, ""], UInt32[Array, ""]]
 
     def can_descend(walk: Walk) -> Bool[Array, ""]:
-        (node, action, child), depth, _ = walk
+        (node, action, child), _, depth, _ = walk
         inside = (child >= 0) & (read(tree.player, jnp.maximum(child, 0)) != Tree.NONE)
         if tree.solved is None:
             return inside
         return inside & ((depth == 0) | ~read(tree.solved, node, action))
 
     def descend(walk: Walk, action: Array | None = None) -> Walk:
-        (_, _, node), depth, bits = walk
+        (_, _, node), _, depth, bits = walk
         if action is None:
             action = selection.choose(tree, node, tree.edges(node), prng.subkey(key, depth), bits)
-        child = chance.follow(tree, node, action) if chance else read(tree.children, node, action)
-        return Edge(node, action, child), depth + 1, prng.bits(key, depth + 1)
+        if chance:  # the root's step is in the loop too, so that the rules are compiled once
+            action = action if root_action is None else jnp.where(depth == 0, root_action, action)
+            child, drawn = chance.follow(tree, node, action)
+        else:
+            child, drawn = read(tree.children, node, action), None
+        return Edge(node, action, child), drawn, depth + 1, prng.bits(key, depth + 1)
 
-    root = jnp.int32(Tree.ROOT)
-    above_root = (Edge(root, jnp.int32(0), root), jnp.int32(0), prng.bits(key))
-    start = above_root if root_action is None else descend(above_root, root_action)
-    return lax.while_loop(can_descend, descend, start)[0]
+    root, nothing = jnp.int32(Tree.ROOT), chance and chance.blank(tree)
+    start = (Edge(root, jnp.int32(0), root), nothing, jnp.int32(0), prng.bits(key))
+    if root_action is not None and not chance:
+        start = descend(start, root_action)
+    return lax.while_loop(can_descend, descend, start)[:2]
 
 
 def expand(
-    env: Environment, tree: Tree, edge: Edge, chance: Chance | None, wanted: Bool[Array, ""]
-) -> tuple[Tree, Leaf]:
+    search: Search, tree: GrowingTree, edge: Edge, drawn: Drawn | None, wanted: Bool[Array, ""]
+) -> tuple[GrowingTree, Leaf]:
     """Expansion: step along the edge, and add the new state as a node if there is room."""
-    if chance:
-        step, outcome_hashes = chance.outcome(tree, edge)
-        return nodes.attach(env, tree, edge, step, wanted, outcome_hashes)
-    state = read_before_writing(tree.states, edge.node)
-    return nodes.attach(env, tree, edge, env.transition(state, edge.action, None), wanted)
+    step, outcome_hashes = step_along(search, tree, edge, drawn)
+    return nodes.attach(search.env, tree, edge, step, wanted, outcome_hashes)
+
+
+def step_along(
+    search: Search, tree: Tree, edge: Edge, drawn: Drawn | None
+) -> tuple[nodes.Step, nodes.Hashes | None]:
+    """Return the state and the rewards beyond an edge, and under chance, the outcome's hashes."""
+    if search.chance:
+        return search.chance.outcome(tree, edge, drawn)
+    state = packing.unpack(read_before_writing(tree.states, edge.node))
+    return search.env.transition(state, edge.action, None), None
 
 
 def simulate(
-    env: Environment,
-    key: PRNGKeyArray,
-    tree: Tree,
-    leaf: Leaf,
-    evaluator: Evaluator | PriorsAndValue,
-    discount: ArrayLike,
-    wanted: ArrayLike = True,
-) -> tuple[Tree, Returns]:
-    """Simulation: estimate the return from the leaf on, and keep any priors found there."""
-    priors, returns, faults = evaluate(env, key, leaf.state, evaluator, discount)
+    search: Search, key: PRNGKeyArray, tree: GrowingTree, leaf: Leaf, wanted: ArrayLike
+) -> tuple[GrowingTree, Returns]:
+    """Simulation: estimate the return from the leaf on."""
+    judgement = evaluate(search.env, key, leaf.state, search.evaluator, search.discount)
+    return keep(search.env, tree, leaf, judgement, wanted), judgement[1]
+
+
+def keep(
+    env: Environment, tree: AnyTree, leaf: Leaf, judgement: Judgement, wanted: ArrayLike
+) -> AnyTree:
+    """Store what the tree policy needs of the evaluator's answer for a leaf, and any faults."""
+    priors, returns, faults = judgement
     if tree.faults is not None:
         tree = tree.replace(faults=pytrees.where(wanted, tree.faults.joined(faults), tree.faults))
     if tree.priors is not None and priors is not None:
@@ -128,29 +159,34 @@ def simulate(
     if tree.estimates is not None:
         own = read(returns, env.player(leaf.state))
         tree = tree.replace(estimates=write(tree.estimates, own, leaf.row))
-    return tree, returns
+    return tree
 
 
 def backpropagate(
-    tree: Tree, edge: Edge, returns: Returns, discount: ArrayLike, wanted: Bool[Array, ""]
-) -> Tree:
+    search: Search,
+    key: PRNGKeyArray,
+    tree: GrowingTree,
+    edge: Edge,
+    leaf: Leaf,
+    returns: Returns,
+    wanted: Bool[Array, ""],
+) -> GrowingTree:
     """Backpropagation: count a visit on each edge up to the root, and extend its mean return."""
-    spare = nodes.spare_row(tree)
-    Climb = tuple[Array, Array, Array, Returns, Array, Array]
+    selection, discount = search.selection, search.discount
 
-    def rise(climb: Climb) -> Climb:
-        node, action, count, returns, visits, values = climb
-        mean, own = read(values, node, action), read(returns, read(tree.player, node))
-        visits = write(visits, count, node, action)
-        values = write(values, mean + (own - mean) / count, node, action)
-        at_top = (node == Tree.ROOT) | (node == spare)
-        above, via = jnp.where(at_top, spare, read(tree.parent, node)), read(tree.action, node)
-        returns = read(tree.rewards, node) + discount * returns
-        # The count is read a level ahead, so that `visits` is written in place.
-        return above, via, read(visits, above, via) + 1, returns, visits, values
+    def record(tree: GrowingTree, path: Path, below: Returns) -> tuple[GrowingTree, Returns]:
+        returns, above = paths.returns_along(below, read(tree.rewards, path.nodes), discount)
+        own = paths.own_share(returns, read(tree.player, path.nodes))
+        visits = write(tree.visits, read(tree.visits, *path) + 1, *path)
+        mean = read(tree.values, *path)
+        values = write(tree.values, mean + (own - mean) / read(visits, *path), *path)
+        tree = tree.replace(visits=visits, values=values)
+        return exits.renewed(key, tree, selection, path), above
 
-    node = jnp.where(wanted, edge.node, spare)
-    count = read(tree.visits, node, edge.action) + 1
-    start = (node, edge.action, count, returns, tree.visits, tree.values)
-    *_, visits, values = lax.while_loop(lambda now: loops.any_item(now[0] != spare), rise, start)
-    return tree.replace(visits=visits, values=values)
+    tree = paths.extended(tree, edge, leaf.row)
+    if tree.exact_returns is not None:
+        returns = solver.proven_or(tree, edge.child, returns)
+    tree = paths.climb(tree, edge, wanted, record, leaf.rewards + discount * returns)
+    return (
+        tree if tree.exact_returns is None else solver.prove(search.env, tree, leaf.row, discount)
+    )

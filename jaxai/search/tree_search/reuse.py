@@ -8,7 +8,7 @@ from jaxai.core.environment import State
 from jaxai.core.errors import InputError
 from jaxai.core.pytrees import same_structure
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search.nodes import spare_row
+from jaxai.search.tree_search.nodes import chain_ends, spare_row
 
 
 def graft(earlier: Tree, fresh: Tree, most_kept: Int[Array, ""]) -> Tree:
@@ -68,14 +68,9 @@ def _holds(tree: Tree, state: State) -> Bool[Array, " nodes"]:
 
 def _lies_under(tree: Tree, root: Int[Array, ""]) -> Bool[Array, " nodes"]:
     rows = jnp.arange(len(tree.parent), dtype=jnp.int32)
-    return _follow(jnp.where(rows <= root, rows, tree.parent)) == root
+    return chain_ends(jnp.where(rows <= root, rows, tree.parent)) == root
 
 
 def _first_kept(sibling: Int[Array, " nodes"], kept: Bool[Array, " nodes"]) -> Int[Array, " nodes"]:
     rows = jnp.arange(len(sibling), dtype=jnp.int32)
-    return _follow(jnp.where(kept | (sibling < 0), rows, sibling))
-
-
-def _follow(links: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
-    """Return where each chain of links ends, by doubling their reach."""
-    return jax.lax.fori_loop(0, len(links).bit_length(), lambda _, reach: reach[reach], links)
+    return chain_ends(jnp.where(kept | (sibling < 0), rows, sibling))

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxai.core.execution import loops
+from jaxai.core.execution import placement
 from jaxai.trees.induction.bins import Bins, Part
 
 # A call's shapes depend on neither the rows nor the nodes, so one program serves every level.
@@ -40,7 +40,7 @@ def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "actions parts
 
     # In 64 bits, sums of fractions are near enough for ties not to depend on the order of rows.
     total = np.zeros(size)
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), placement.on_host():
         for start in range(0, len(rows), length):
             block = slice(start, start + length)
             codes = bins.by_row.take(rows[block], axis=0)
@@ -58,7 +58,7 @@ def _histogram(
     places: Int[Array, " length"],
     weights: Float[Array, " length"],
 ) -> Float[Array, " room"]:
-    step = loops.rows_a_turn(_ROWS_A_TURN, len(codes))
+    step = _ROWS_A_TURN
 
     def add(turn: Array, histogram: Array) -> Array:
         code, place, weight = (

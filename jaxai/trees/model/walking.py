@@ -59,7 +59,11 @@ def step(tree: TreeArrays, values: Any, node: Any, start: Any = 0) -> Index:
 
 def descend(tree: TreeArrays, values: Values) -> Index:
     """Return the node at which an observation stops."""
-    return lax.fori_loop(0, tree.depth, lambda _, node: step(tree, values, node), jnp.int32(0))
+
+    def down(now: tuple[Index, Index]) -> tuple[Index, Index]:
+        return now[0] + 1, step(tree, values, now[1])
+
+    return loops.repeat(down, lambda now: now[0] < tree.depth, (jnp.int32(0), jnp.int32(0)))[1]
 
 
 def descend_together(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from experiments.benchmarks import evolution as benchmark
-from experiments.benchmarks import evolution_peers
+from experiments.benchmarks.peers import evolution as evolution_peers
 from jaxai import InputError, evolve
 from jaxai.evolve.strategies import strategy as ranking
 from jaxai.evolve.strategies.draws import Draws

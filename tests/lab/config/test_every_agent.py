@@ -16,7 +16,7 @@ CONTINUOUS = {"double_pole", "space_fist", "xor"}
 SIMULTANEOUS = {"forager", "raven_arena", "space_fist"}
 CHANCE = {"safe_or_gamble", "sailing"}
 HIDDEN = {"bridge"}
-LARGE = {"cartpole", "connect_four", "othello"}
+LARGE = {"cartpole", "connect_four", "hex", "othello"}
 
 NOT_SEARCHED = CONTINUOUS | SIMULTANEOUS
 MISFITS = {

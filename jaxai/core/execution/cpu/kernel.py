@@ -3,7 +3,7 @@
 XLA's CPU runtime dispatches each operation of a loop's body apart, which costs far more than a
 step of a board game. It can also emit a call as a single function, and does so unasked only for
 tiny loops. That emitter lacks some operations, so a program gets it only if all its own are known
-to work. Any other program is left as it is.
+to work. In any other program, the inner loops that fit get a kernel each.
 """
 
 import functools
@@ -11,53 +11,24 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.extend.core import Primitive
 from jaxtyping import Array
 
 from jaxai.core.execution import devices, jax_versions, programs
-from jaxai.core.execution.cpu import rewrites
+from jaxai.core.execution.cpu import operations, rewrites
 from jaxai.core.execution.programs import Jaxpr, JaxprEqn
 
 T = TypeVar("T")
 Flat = Callable[..., list[Array]]  # a function of arrays alone
+Batch = tuple[int, tuple[int | None, ...]]  # what a `vmap` adds: its size, and each input's axis
 
 GROUP_SIZE = 8  # the 32-bit lanes of a vector register
 _MOST_GROUP_BYTES = 256 << 20
-
-# The tests compare each operation listed here with plain JAX, in each of the types below.
-ELEMENTWISE = frozenset(
-    """
-    add sub mul div rem neg abs sign min max clamp floor ceil round square integer_pow pow
-    sqrt rsqrt exp exp2 expm1 log log1p logistic tanh sin cos tan atan2 erf erf_inv nextafter
-    and or xor not shift_left shift_right_logical shift_right_arithmetic population_count clz
-    eq ne lt le gt ge eq_to lt_to le_to is_finite select_n convert_element_type
-    """.split()
-)
-CALLS = frozenset(["jit", "custom_jvp_call"])
-OTHERS = frozenset(
-    """
-    custom_vmap_call while cond scan stop_gradient bitcast_convert_type
-    iota broadcast_in_dim reshape squeeze transpose rev slice split concatenate stack unstack tile
-    pad copy dynamic_slice dynamic_update_slice gather
-    random_seed random_wrap random_unwrap random_split random_fold_in random_bits
-    """.split()
-)
-REDUCTIONS = frozenset(
-    """
-    reduce_sum reduce_prod reduce_max reduce_min reduce_and reduce_or reduce_xor argmax argmin
-    cumsum cumprod cummax cummin
-    """.split()
-)
-DTYPES = frozenset(
-    """
-    bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 key<fry>
-    """.split()
-)
-_LARGEST_REDUCTION = 4095
 
 
 def as_one_kernel(function: Callable[..., T], *args: Any, in_groups: bool = False) -> T:
@@ -67,23 +38,25 @@ def as_one_kernel(function: Callable[..., T], *args: Any, in_groups: bool = Fals
     waits for the slowest. With `in_groups` it takes a few at a time, which pays if their arithmetic
     fills vector registers. Without a kernel all move in lockstep, as suits a GPU or a network.
     """
-    if not _is_available() and jax_versions.eval_jaxpr is None:
+    if not is_available() and jax_versions.eval_jaxpr is None:
         return function(*lax.stop_gradient(args))
     traced, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
-    # A custom batching rule sees only arguments, so traced values in closures become arguments.
+    # `vmap` sees only a call's arguments, so traced values in closures become arguments.
     hoisted = [i for i, const in enumerate(traced.consts) if isinstance(const, jax.core.Tracer)]
     arrays = [traced.consts[index] for index in hoisted] + jax.tree.leaves(args)
+    arrays = lax.stop_gradient(arrays)
 
     def run(*arrays: Array) -> list[Array]:
         given = dict(zip(hoisted, arrays, strict=False))
         consts = [given.get(index, const) for index, const in enumerate(traced.consts)]
         return jax_versions.eval_jaxpr(traced.jaxpr, consts, *arrays[len(hoisted) :])
 
-    call: Flat = run
-    if fits_one_kernel(traced.jaxpr):
-        small = GROUP_SIZE * programs.peak_bytes(traced.jaxpr) <= _MOST_GROUP_BYTES
-        call = _native(run, in_groups and small)
-    return jax.tree.unflatten(jax.tree.structure(shapes), call(*lax.stop_gradient(arrays)))
+    if is_available():
+        program = jax.make_jaxpr(run)(*arrays) if hoisted else traced
+        results = _primitive().bind(*arrays, program=program, in_groups=in_groups, batches=())
+    else:
+        results = run(*arrays)
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
 def both_ways(function: Callable[..., T], shared: Any, *rows: Any) -> tuple[T, T] | None:
@@ -96,12 +69,41 @@ def both_ways(function: Callable[..., T], shared: Any, *rows: Any) -> tuple[T, T
     return jax.device_get((plain(shared, *rows), ours(shared, *rows)))
 
 
+class Path(NamedTuple):
+    """How a program runs, and each line of source that rules out a kernel, with the reason."""
+
+    name: str
+    obstacles: tuple[str, ...] = ()
+
+
+def path_of(program: Jaxpr) -> Path:
+    """Return how the loops that a program gives to `as_one_kernel` will run."""
+    if not devices.on_cpu():
+        return Path("lockstep, as always on an accelerator")
+    if not is_available():
+        cause = "JAXAI_LOCKSTEP is set" if jax_versions.has_kernel() else "this JAX has no kernel"
+        return Path(f"lockstep, since {cause}")
+    calls = [op.params for op in programs.operations(program) if op.primitive is _primitive()]
+    lines = [
+        line
+        for call in calls
+        for line in operations.explain(call["program"].jaxpr, _items(call["batches"]))
+    ]
+    name = "lockstep, since these lines rule out the CPU kernel" if lines else "the CPU kernel"
+    return Path(name, tuple(dict.fromkeys(lines)))
+
+
+def _items(batches: tuple[Batch, ...]) -> int:
+    return math.prod(size for size, _ in batches)
+
+
 def fits_one_kernel(program: Jaxpr) -> bool:
     """Return whether this backend can emit the whole of `program` as one function."""
-    return _is_available() and all(map(_supported, programs.operations(program)))
+    return is_available() and operations.fit(program)
 
 
-def _is_available() -> bool:
+def is_available() -> bool:
+    """Return whether any program can get a kernel."""
     wanted = devices.on_cpu() and not os.environ.get("JAXAI_LOCKSTEP")
     if wanted and not jax_versions.has_kernel():
         _say_it_is_slower()
@@ -117,58 +119,118 @@ def _say_it_is_slower() -> None:
     )
 
 
-def _supported(operation: JaxprEqn) -> bool:
-    name = operation.primitive.name
-    if not programs.dtypes_of(operation) <= DTYPES:
-        return False
-    if name in REDUCTIONS:
-        # XLA hands a larger reduction to a library, which a kernel can't call.
-        return math.prod(programs.shape_of(operation.invars[0])) <= _LARGEST_REDUCTION
-    if rewrites.is_known_scatter(operation):
-        # The rewrites don't reach into the function of `x.at[i].apply(function)`.
-        update = operation.params["update_jaxpr"]
-        steps = () if update is None else programs.operations(update)
-        return all(step.primitive.name in ELEMENTWISE | CALLS for step in steps)
-    return name in ELEMENTWISE or name in CALLS or name in OTHERS
+@functools.cache
+def _primitive() -> Primitive:
+    """Return a call that only notes each `vmap`, so that its program is batched just once."""
+    call = Primitive("jaxai_kernel")
+    call.multiple_results = True
+    call.is_high = lambda *_, **__: False  # type: ignore[method-assign]  # `_run` expands those
 
+    def shapes(*inputs: Any, program: Any, in_groups: bool, batches: tuple[Batch, ...]) -> Any:
+        sizes = tuple(size for size, _ in reversed(batches))
+        results = [jax.core.ShapedArray(sizes + out.shape, out.dtype) for out in program.out_avals]
+        return results, program.effects
 
-def _native(function: Flat, in_groups: bool = False) -> Flat:
-    @jax.custom_batching.custom_vmap
-    def call(*arrays: Array) -> list[Array]:
-        program = rewrites.for_kernel(jax.make_jaxpr(function)(*arrays))
+    def batched(arrays: Sequence[Array], axes: Sequence[int | None], **params: Any) -> Any:
+        pairs = list(zip(arrays, axes, strict=True))
+        size = next(array.shape[axis] for array, axis in pairs if axis is not None)
+        arrays = [a if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs]
+        params["batches"] += ((size, tuple(None if axis is None else 0 for axis in axes)),)
+        results = call.bind(*arrays, **params)
+        return results, [0] * len(results)
 
-        # Before JAX 0.12, XLA aborts on an argument that its own simplifications leave unused. So
-        # the kernel hands all its arguments back, and a barrier keeps JAX from dropping them.
-        def body(*arrays: Array) -> tuple[list[Array], Sequence[Array]]:
-            return jax_versions.eval_jaxpr(program.jaxpr, program.consts, *arrays), arrays
-
-        kernel = rewrites.separate_call(body, xla_cpu_small_call="true")
-        return lax.optimization_barrier(kernel(*arrays))[0]
-
-    # The loop over items is inside the kernel, or XLA would pass it from thread to thread.
-    @call.def_vmap
-    def on_batch(size: int, batched: list[bool], *arrays: Array) -> tuple[list[Array], list[bool]]:
-        results = _native(functools.partial(_in_turn, function, in_groups, size, batched))(*arrays)
-        return results, [True] * len(results)
-
+    call.def_effectful_abstract_eval(shapes)
+    call.def_impl(lambda *arrays, **params: jax.jit(functools.partial(_run, **params))(*arrays))
+    jax_versions.batchers[call] = batched
+    jax_versions.register_lowering(call, jax_versions.lower_fun(_run))
     return call
 
 
-def _in_turn(
-    function: Flat, in_groups: bool, size: int, batched: list[bool], *arrays: Array
-) -> list[Array]:
-    """Apply `function` to a batch, an item or a group at a time."""
-    axes = tuple(0 if flag else None for flag in batched)
+def _run(*arrays: Array, program: Any, in_groups: bool, batches: tuple[Batch, ...]) -> list[Array]:
+    function = programs.as_function(program)
+    if not operations.fit(program.jaxpr, _items(batches)):
+        for size, axes in batches:
+            function = _together(function, size, axes)
+        lockstep = jax.make_jaxpr(function)(*arrays)
+        return programs.as_function(programs.rewritten(lockstep, _native_loop))(*arrays)
+    in_groups &= GROUP_SIZE * programs.peak_bytes(program.jaxpr) <= _MOST_GROUP_BYTES
+    # The loop over items is inside the kernel, or XLA would pass it from thread to thread.
+    for size, axes in batches:
+        groups = in_groups and 2 * size > GROUP_SIZE
+        function = (_in_groups if groups else _in_turn)(function, size, axes)
+        in_groups &= not groups
+    return _native(function, *arrays)
 
-    def group(rows: Array) -> list[Array]:
-        return [a[rows] if flag else a for a, flag in zip(arrays, batched, strict=True)]
 
-    if in_groups and 2 * size > GROUP_SIZE:
+def _native(function: Flat, *arrays: Array, carried: range = range(0)) -> list[Array]:
+    program = programs.rewritten(jax.make_jaxpr(function)(*arrays), _inlined)
+    run = programs.as_function(rewrites.for_kernel(program))
+
+    # Before JAX 0.12, XLA aborts on an argument that its own simplifications leave unused. So
+    # the kernel hands its arguments back, and a barrier keeps JAX from dropping them. What a loop
+    # carries is always used, and would have to be copied.
+    def body(*arrays: Array) -> tuple[list[Array], list[Array]]:
+        return run(*arrays), [array for n, array in enumerate(arrays) if n not in carried]
+
+    kernel = jax_versions.separate_call(body, xla_cpu_small_call="true")
+    # XLA would copy a constant argument into the kernel, and so leave that one unused.
+    return lax.optimization_barrier(kernel(*lax.optimization_barrier(arrays)))[0]
+
+
+def _inlined(operation: JaxprEqn) -> Flat | None:
+    """Return the plain form of a kernel that is inside another."""
+    if operation.primitive is not _primitive():
+        return None
+    function = programs.as_function(programs.rewritten(operation.params["program"], _inlined))
+    for size, axes in operation.params["batches"]:
+        function = _in_turn(function, size, axes)
+    return function
+
+
+def _native_loop(operation: JaxprEqn) -> Flat | None:
+    """Return a nest of loops as a kernel, if it fits one."""
+    name, params = operation.primitive.name, operation.params
+    if name != "while" and not (name == "scan" and 0 < params["unroll"] < params["length"] // 2):
+        return None
+    parts = list(programs.parts(operation))
+    inner = {step.primitive.name for part in parts for step in programs.operations(part)}
+    if "while" not in inner or not all(map(operations.fit, parts)):
+        return None
+    loop = functools.partial(operation.primitive.bind, **params)
+    return functools.partial(_native, loop, carried=programs.carried(operation))
+
+
+def _together(function: Flat, size: int, axes: tuple[int | None, ...]) -> Flat:
+    return _in_turn(function, size, axes) if size == 1 else jax.vmap(function, axes)
+
+
+def _rows(arrays: Sequence[Array], axes: Sequence[int | None], rows: Any) -> list[Array]:
+    return [a if axis is None else a[rows] for a, axis in zip(arrays, axes, strict=True)]
+
+
+def _in_turn(function: Flat, size: int, axes: tuple[int | None, ...]) -> Flat:
+    def run(*arrays: Array) -> list[Array]:
+        if size == 1:
+            return [result[None] for result in function(*_rows(arrays, axes, 0))]
+        own = [None if axis is None else a for a, axis in zip(arrays, axes, strict=True)]
+
+        def one(item: list[Array | None]) -> list[Array]:
+            return function(*(a if b is None else b for a, b in zip(arrays, item, strict=True)))
+
+        return lax.map(one, own)
+
+    return run
+
+
+def _in_groups(function: Flat, size: int, axes: tuple[int | None, ...]) -> Flat:
+    def run(*arrays: Array) -> list[Array]:
         count = -(-size // GROUP_SIZE)
         # The last group is filled up with repeats of the last item.
         members = jnp.minimum(jnp.arange(count * GROUP_SIZE), size - 1).reshape(count, GROUP_SIZE)
         together = jax.jit(jax.vmap(function, axes))  # so that it is traced once
-        if fits_one_kernel(jax.make_jaxpr(together)(*group(members[0])).jaxpr):
-            grouped = lax.map(lambda rows: together(*group(rows)), members)
-            return [a.reshape(members.size, *a.shape[2:])[:size] for a in grouped]
-    return jax.vmap(jax.custom_batching.sequential_vmap(function), axes)(*arrays)
+        if not operations.fit(jax.make_jaxpr(together)(*_rows(arrays, axes, members[0])).jaxpr):
+            return _in_turn(function, size, axes)(*arrays)
+        grouped = lax.map(lambda rows: together(*_rows(arrays, axes, rows)), members)
+        return [a.reshape(members.size, *a.shape[2:])[:size] for a in grouped]
+
+    return run

@@ -1,6 +1,6 @@
-"""Rewrites that suit a program to XLA's one-function emitter, and keep its results.
+"""Replace the operations that XLA's one-function emitter lacks with ones that it has.
 
-A rewrite declines an operation with a parameter or a mode that it doesn't know.
+A rewrite declines a parameter or a mode that it doesn't know.
 """
 
 import functools
@@ -10,61 +10,86 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import lax
 from jaxtyping import Array
 
-from jaxai.core.execution import jax_versions
+from jaxai.core.execution import jax_versions, programs
+from jaxai.core.execution.cpu import products, scatters, sorts
 from jaxai.core.execution.programs import JaxprEqn, shape_of
 
-SCATTERS = frozenset("scatter scatter-add scatter-sub scatter-mul scatter-min scatter-max".split())
+Rewrite = Callable[..., Any]  # from an operation and its inputs to its results
 
-_SCATTER_PARAMETERS = frozenset(
-    """
-    dimension_numbers indices_are_sorted unique_indices mode update_jaxpr update_consts out_sharding
-    """.split()
-)
-_SCATTER_MODES = frozenset(["CLIP", "FILL_OR_DROP", "PROMISE_IN_BOUNDS"])
+LONGEST_REDUCTION = 4095  # XLA hands a longer one to a library, which a kernel can't call
+
+_WINDOWS = "window_dimensions window_strides padding base_dilation window_dilation"
+_SCATTERS = "dimension_numbers indices_are_sorted unique_indices mode update_jaxpr update_consts"
+_CONVOLUTIONS = """window_strides padding lhs_dilation rhs_dilation dimension_numbers precision
+    feature_group_count batch_group_count preferred_element_type"""
+# Each operation's rewrite, and the parameters that it knows.
+REWRITES: dict[str, tuple[Rewrite, str]] = {
+    "dot_general": (products.dot, "dimension_numbers precision preferred_element_type"),
+    "conv_general_dilated": (products.convolution, _CONVOLUTIONS),
+    "reduce_window": (products.pooling, f"{_WINDOWS} jaxpr consts"),
+    **{f"reduce_window_{name}": (products.pooling, _WINDOWS) for name in ("sum", "max", "min")},
+    **{f"reduce_{name}": (products.long_reduction, "axes") for name in ("sum", "max", "min")},
+    "sort": (sorts.sort, "dimension is_stable num_keys"),
+    "top_k": (sorts.top_k, "k axis is_stable"),
+    "reshard": (lambda _, array: array, "dst_sharding concrete_mesh"),
+    "empty": (lambda empty: jnp.zeros_like(empty.outvars[0].aval), "shape dtype"),
+    **dict.fromkeys(scatters.NAMES, (scatters.scatter, _SCATTERS)),
+}
+
 _LEAST_BULK_READS = 32
 
 
-def separate_call(function: Callable[..., Any], **requests: str) -> Callable[..., Any]:
-    """Return `function` as a call that XLA neither inlines nor fuses with its neighbours."""
-    return jax_versions.xla_metadata_call(function, inlineable="false", **requests)
+def for_kernel(program: Any) -> Any:
+    """Return a program with the rewrites applied."""
+    return programs.rewritten(program, _replacement)
 
 
-def for_kernel(part: Any) -> Any:
-    """Return a program, or any parameter of an operation, with the rewrites applied."""
-    if hasattr(part, "eqns"):
-        if getattr(part, "jaxpr", part) is not part:  # a program with its constants
-            return part.replace(jaxpr=for_kernel(part.jaxpr))
-        return part.replace(eqns=[_rewritten(operation) for operation in part.eqns])
-    return tuple(map(for_kernel, part)) if type(part) is tuple else part
+def takes(operation: JaxprEqn) -> bool:
+    """Return whether an operation has a rewrite that accepts it."""
+    name, params = operation.primitive.name, operation.params
+    given = {key for key, value in params.items() if value is not None}
+    if name not in REWRITES or not given <= set(REWRITES[name][1].split()):
+        return False
+    rewrite, results = REWRITES[name][0], [var.aval for var in operation.outvars]
+    if rewrite is scatters.scatter:
+        return params["mode"].name in scatters.MODES and not params["update_consts"]
+    if name == "reshard":  # inside `shard_map`, JAX adds ones that move nothing
+        return not any(params["dst_sharding"].spec)
+    if rewrite is products.long_reduction:
+        return goes_to_library(operation)
+    if not all(math.prod(shape_of(var)) for var in (*operation.invars, *operation.outvars)):
+        return False
+    if rewrite is products.pooling:
+        return len(results) == 1 and not params.get("consts")
+    return params.get("batch_group_count", 1) == 1
 
 
-def is_known_scatter(operation: JaxprEqn) -> bool:
-    """Return whether an operation is a scatter that `for_kernel` replaces."""
-    params = operation.params
-    return (
-        operation.primitive.name in SCATTERS
-        and params.keys() <= _SCATTER_PARAMETERS
-        and params["mode"].name in _SCATTER_MODES
-        and params.get("out_sharding") is None
-        and not params["update_consts"]
-    )
+def goes_to_library(reduction: JaxprEqn) -> bool:
+    """Return whether a sum, a maximum or a minimum is of the length and type for XLA's library."""
+    inputs = reduction.invars[0].aval
+    suits = inputs.dtype.kind == "f" or (inputs.dtype.kind != "b" and inputs.dtype.itemsize < 4)
+    return suits and inputs.size > LONGEST_REDUCTION
 
 
-def _rewritten(operation: JaxprEqn) -> JaxprEqn:
-    replacement: Callable[..., Array]
-    if is_known_scatter(operation):
-        replacement = _scatter_in_turn
-    elif _is_bulk_read(operation):
-        replacement = _gather_from_finished_table
-    else:
-        return operation.replace(params={k: for_kernel(v) for k, v in operation.params.items()})
-    as_one_operation = jax.jit(functools.partial(replacement, operation))
-    (call,) = jax.make_jaxpr(as_one_operation)(*(var.aval for var in operation.invars)).jaxpr.eqns
-    return call.replace(invars=operation.invars, outvars=operation.outvars)
+def expansion(operation: JaxprEqn) -> Any:
+    """Return the program that an operation stands for, as `nonzero` does from JAX 0.12 on."""
+    if operation.primitive.name != "call_hi_primitive":
+        return None
+    expand = functools.partial(operation.primitive.to_lojax, **operation.params)
+    return jax.make_jaxpr(expand)(*(var.aval for var in operation.invars))
+
+
+def _replacement(operation: JaxprEqn) -> Callable[..., Any] | None:
+    name = operation.primitive.name
+    if takes(operation):
+        return functools.partial(REWRITES[name][0], operation)
+    if (program := expansion(operation)) is not None:
+        return programs.as_function(for_kernel(program))
+    if _is_bulk_read(operation):
+        return functools.partial(_gather_from_finished_table, operation)
+    return None
 
 
 def _is_bulk_read(operation: JaxprEqn) -> bool:
@@ -76,58 +101,5 @@ def _is_bulk_read(operation: JaxprEqn) -> bool:
 
 def _gather_from_finished_table(gather: JaxprEqn, table: Array, indices: Array) -> Array:
     """Before JAX 0.12, XLA would work out the table anew for each entry that is read from it."""
-    finished = separate_call(lambda table: table)(table)
+    finished = jax_versions.separate_call(lambda table: table)(table)
     return gather.primitive.bind(finished, indices, **gather.params)
-
-
-def _scatter_in_turn(scatter: JaxprEqn, table: Array, indices: Array, updates: Array) -> Array:
-    """The emitter has no scatter, but XLA turns one to a single place into a plain write."""
-    axes, grid = scatter.params["dimension_numbers"], indices.shape[:-1]
-    count, window_rank = math.prod(grid), len(axes.update_window_dims)
-    if count == 0:
-        return table
-    updates = jnp.moveaxis(updates, axes.update_window_dims, range(-window_rank, 0))
-    updates = updates.reshape(count, *updates.shape[len(grid) :])
-    indices = _as_int32(indices.reshape(count, indices.shape[-1]))
-    # An axis that `vmap` left implicit becomes one more entry of the index.
-    single = lax.ScatterDimensionNumbers(
-        update_window_dims=tuple(range(window_rank)),
-        inserted_window_dims=tuple(sorted(axes.inserted_window_dims + axes.operand_batching_dims)),
-        scatter_dims_to_operand_dims=axes.operand_batching_dims + axes.scatter_dims_to_operand_dims,
-    )
-
-    # What `vmap` makes of `dynamic_update_slice`. It needs no check of its bounds.
-    overwrites = scatter.params["update_jaxpr"] is None and scatter.params["mode"].name == "CLIP"
-
-    def write(number: Array, table: Array) -> Array:
-        number = jnp.int32(number)  # with x64 on, a loop counts in 64 bits
-
-        def row(array: Array) -> Array:
-            return lax.dynamic_index_in_dim(array, number, 0, False, allow_negative_indices=False)
-
-        index = [
-            lax.rem(lax.div(number, np.int32(math.prod(grid[axis + 1 :]))), np.int32(grid[axis]))
-            for axis in axes.scatter_indices_batching_dims
-        ] + list(row(indices))
-        if not overwrites:
-            params = scatter.params | {"dimension_numbers": single}
-            return scatter.primitive.bind(
-                table, jnp.array(index, jnp.int32), row(updates), **params
-            )
-        corner = dict(zip(single.scatter_dims_to_operand_dims, index, strict=True))
-        start = [corner.get(axis, jnp.int32(0)) for axis in range(table.ndim)]
-        block = jnp.expand_dims(row(updates), single.inserted_window_dims)
-        return lax.dynamic_update_slice(table, block, start, allow_negative_indices=False)
-
-    if count == 1:
-        return write(jnp.int32(0), table)
-    return lax.fori_loop(0, count, write, table)
-
-
-def _as_int32(indices: Array) -> Array:
-    """Convert without wrapping, so that an index past one end stays past that end."""
-    if np.can_cast(indices.dtype, np.int32):
-        return indices.astype(jnp.int32)
-    own, limits = np.iinfo(indices.dtype), np.iinfo(np.int32)
-    ends = np.array([max(own.min, limits.min), limits.max], indices.dtype)
-    return lax.clamp(ends[0], indices, ends[1]).astype(jnp.int32)

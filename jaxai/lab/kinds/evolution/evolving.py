@@ -47,6 +47,7 @@ class Evolving:
                 generations=saved.number + 1,
                 earlier=saved.tables,
             )
+        self.solved = bool(self.progress.solved().all())
 
     def can_join_batch(self, size: int) -> bool:
         """Return whether so many like it fit in memory, and have no clocks to disturb."""
@@ -58,8 +59,7 @@ class Evolving:
     @property
     def is_finished(self) -> bool:
         """Whether it is past its last generation, or every seed has reached the target."""
-        solved = bool(self.progress.solved().all())
-        return solved or self.progress.generations > self.last_generation
+        return self.solved or self.progress.generations > self.last_generation
 
     def upcoming(self) -> Progress:
         """Return the progress, under the next generation's plan."""
@@ -67,13 +67,20 @@ class Evolving:
         return progress.on_plan(self.plan_at(number)) if number in self.changes else progress
 
     def record(self, progress: Progress) -> None:
-        """Take the progress after one more generation, and save it if that is due."""
-        self.progress, number = progress, progress.generations - 1
-        self.first = self.first if number else progress
+        """Take the progress after one more generation, and save it if that is due.
+
+        It waits only for the generation before, so the devices always have work.
+        """
+        before, number = self.progress, progress.generations - 1
+        self.solved = bool(before.solved().all())
+        if self.solved:  # the new generation changed nothing
+            return
+        self.progress, self.first = progress, self.first if number else progress
         if self.checkpoints.is_due:
             self.save()
-        best = np.max(np.asarray(progress.searches.champion_fitness))
-        self.job.report(f"Generation {number}, champion {best:.6g}", number, self.last_generation)
+        best = np.max(np.asarray(before.searches.champion_fitness))
+        text = f"Generation {number}" + f", champion {best:.6g}" * (number > 0)
+        self.job.report(text, number, self.last_generation)
 
     def save(self) -> None:
         """Write a checkpoint, and the champion so far."""

@@ -9,14 +9,14 @@ import pytest
 from jax import lax
 
 from jaxai.core.execution import programs
-from jaxai.core.execution.cpu import kernel, rewrites
+from jaxai.core.execution.cpu import kernel, operations, rewrites
 from tests.core.execution.cpu import kernel_cases as cases
 from tests.marks import needs_kernel
 
 pytestmark = needs_kernel
 
 USUAL = ["bool", "int32", "uint32", "float32"]
-NUMBERS = sorted(kernel.DTYPES - {"key<fry>"})
+NUMBERS = sorted(operations.DTYPES - {"key<fry>"})
 NARROW = [dtype for dtype in NUMBERS if "64" not in dtype]
 INDICES = [dtype for dtype in NUMBERS if "int" in dtype]
 
@@ -47,7 +47,7 @@ GROUPS = {dtype: lambda dtype=dtype: of_type(dtype) for dtype in NUMBERS} | {
     "writes with x64": rare_writes,
 }
 QUICK = [*USUAL, "writes", "programs"]
-LISTED = kernel.ELEMENTWISE | kernel.CALLS | kernel.OTHERS | kernel.REDUCTIONS | rewrites.SCATTERS
+LISTED = operations.ELEMENTWISE | operations.CALLS | operations.OTHERS | operations.REDUCTIONS | set(rewrites.REWRITES)
 
 
 def marked(group):

@@ -10,6 +10,7 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 Search = Callable[[jax.Array, Any], jax.Array]
+Evaluate = Callable[[Any], tuple[Any, Any]]
 
 _ILLEGAL_LOGIT = -1e9
 
@@ -59,8 +60,8 @@ def mctx_uct(game: Any, simulations: int, exploration: float) -> Search:
         tree = mctx.search(
             None,
             key,
-            root=_root(states),
-            recurrent_fn=_model(game, play_out),
+            root=_root(states, None),
+            recurrent_fn=_model(game, lambda key, state: (None, play_out(key, state))),
             root_action_selection_fn=ucb1,
             interior_action_selection_fn=ucb1,
             num_simulations=simulations,
@@ -70,16 +71,16 @@ def mctx_uct(game: Any, simulations: int, exploration: float) -> Search:
     return search
 
 
-def mctx_puct(game: Any, simulations: int, exploration: float) -> Search:
-    """Return MuZero's search with a constant evaluator, no noise and the cheapest value scaling."""
+def mctx_puct(game: Any, simulations: int, exploration: float, evaluate: Evaluate) -> Search:
+    """Return MuZero's search, with no noise and the cheapest value scaling."""
     import mctx
 
     def search(key: jax.Array, states: Any) -> jax.Array:
         return mctx.muzero_policy(
             None,
             key,
-            _root(states),
-            _model(game, lambda key, state: 0.0),
+            _root(states, jax.vmap(evaluate)(states)[0]),
+            _model(game, lambda key, state: evaluate(state)),
             simulations,
             qtransform=functools.partial(mctx.qtransform_by_min_max, min_value=0, max_value=1),
             dirichlet_fraction=0.0,
@@ -90,8 +91,11 @@ def mctx_puct(game: Any, simulations: int, exploration: float) -> Search:
     return search
 
 
-def mctx_gumbel(env: Any, simulations: int, evaluate: Callable[[Any], Any], noise: float) -> Search:
-    """Return Gumbel MuZero's search of a jaxai game for two. Its first column is the choice."""
+def mctx_gumbel(env: Any, simulations: int, evaluate: Evaluate, noise: float) -> Search:
+    """Return Gumbel MuZero's search of a jaxai game. Its first column is the choice.
+
+    Under chance, it keeps only an action's first outcome.
+    """
     import mctx
 
     def judged(state: Any) -> dict[str, jax.Array]:
@@ -99,18 +103,22 @@ def mctx_gumbel(env: Any, simulations: int, evaluate: Callable[[Any], Any], nois
         logits = jnp.where(env.legal(state), jnp.log(priors), _ILLEGAL_LOGIT)
         return {"prior_logits": logits, "value": jnp.where(env.done(state), 0.0, value)}
 
-    def step(action: jax.Array, state: Any) -> tuple[Any, Any]:
+    def step(key: jax.Array, action: jax.Array, state: Any) -> tuple[Any, Any]:
         # Past the end the discount is 0, so the bare rules will do.
-        after, rewards = env.transition(state, action, None)
-        reward, discount = rewards[env.player(state)], jnp.where(env.done(after), 0.0, -1.0)
+        after, rewards = env.transition(state, action, key if env.stochastic else None)
+        sign = jnp.where(env.player(after) == env.player(state), 1.0, -1.0)
+        reward, discount = rewards[env.player(state)], jnp.where(env.done(after), 0.0, sign)
         return mctx.RecurrentFnOutput(reward=reward, discount=discount, **judged(after)), after
+
+    def model(_: None, key: jax.Array, actions: jax.Array, states: Any) -> tuple[Any, Any]:
+        return jax.vmap(step)(jax.random.split(key, len(actions)), actions, states)
 
     def search(key: jax.Array, states: Any) -> jax.Array:
         found = mctx.gumbel_muzero_policy(
             None,
             key,
             mctx.RootFnOutput(embedding=states, **jax.vmap(judged)(states)),
-            lambda _, key, actions, states: jax.vmap(step)(actions, states),
+            model,
             simulations,
             ~jax.vmap(env.legal)(states),
             gumbel_scale=noise,
@@ -131,27 +139,28 @@ def on_all_devices(search: Search) -> Search:
     return jax.shard_map(share, mesh=mesh, in_specs=specs, out_specs=split, check_vma=False)
 
 
-def _logits(states: Any) -> jax.Array:
-    return jnp.where(states.legal_action_mask, 0.0, _ILLEGAL_LOGIT)
+def _logits(states: Any, priors: jax.Array | None) -> jax.Array:
+    logits = 0.0 if priors is None else jnp.log(priors)
+    return jnp.where(states.legal_action_mask, logits, _ILLEGAL_LOGIT)
 
 
-def _root(states: Any) -> Any:
+def _root(states: Any, priors: jax.Array | None) -> Any:
     import mctx
 
     value = jnp.zeros(len(states.terminated))
-    return mctx.RootFnOutput(prior_logits=_logits(states), value=value, embedding=states)
+    return mctx.RootFnOutput(prior_logits=_logits(states, priors), value=value, embedding=states)
 
 
-def _model(game: Any, value_of: Callable[[jax.Array, Any], Any]) -> Callable[..., Any]:
+def _model(game: Any, evaluate: Callable[[jax.Array, Any], Any]) -> Callable[..., Any]:
     import mctx
 
     def step(_: None, key: jax.Array, actions: jax.Array, states: Any) -> tuple[Any, Any]:
         after = jax.vmap(game.step)(states, actions)
-        values = jax.vmap(value_of)(jax.random.split(key, len(actions)), after)
+        priors, values = jax.vmap(evaluate)(jax.random.split(key, len(actions)), after)
         output = mctx.RecurrentFnOutput(
             reward=after.rewards[jnp.arange(len(actions)), states.current_player],
             discount=jnp.where(after.terminated, 0.0, -1.0),
-            prior_logits=_logits(after),
+            prior_logits=_logits(after, priors),
             value=jnp.where(after.terminated, 0.0, values),
         )
         return output, after

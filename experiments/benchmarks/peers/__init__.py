@@ -1,0 +1,1 @@
+"""Other libraries, set up to do the same work as jaxai."""

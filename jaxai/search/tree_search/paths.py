@@ -1,0 +1,112 @@
+"""The way from an edge back to the root, several levels at a time where that is quicker."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from jaxai.core.execution import loops
+from jaxai.core.execution.tables import read, write
+from jaxai.search.tree import Tree
+from jaxai.search.tree_search.nodes import Edge, GrowingTree, spare_row
+
+T = TypeVar("T")
+
+
+class Path(NamedTuple):
+    """One edge, or a row of them with the deepest first. Past the root, a node is the spare row."""
+
+    nodes: Int[Array, "*levels"]
+    actions: Int[Array, "*levels"]
+
+    def numbers(self, tree: Tree) -> Int[Array, "*levels"]:
+        """Return each edge as one number."""
+        return self.nodes * tree.children.shape[1] + self.actions
+
+    @classmethod
+    def of(cls, tree: Tree, numbers: Int[Array, "*levels"]) -> "Path":
+        """Return the edges that have these numbers."""
+        width = np.int32(tree.children.shape[1])
+        return cls(lax.div(numbers, width), lax.rem(numbers, width))
+
+
+def climb(
+    tree: GrowingTree,
+    edge: Edge,
+    wanted: Bool[Array, ""],
+    visit: Callable[[GrowingTree, Path, T], tuple[GrowingTree, T]],
+    carried: T,
+) -> GrowingTree:
+    """Call `visit` on each stretch of the path from `edge` up to the root."""
+    spare = spare_row(tree)
+    Climb = tuple[GrowingTree, Path, T]
+
+    def rise(now: Climb) -> Climb:
+        tree, path, carried = now
+        tree, carried = visit(tree, path, carried)
+        top = path.nodes.ravel()[-1]
+        above = jnp.where((top == Tree.ROOT) | (top == spare), spare, read(tree.parent, top))
+        return tree, _stretch(tree, above, jnp.maximum(read(tree.action, top), 0)), carried
+
+    start = (tree, _stretch(tree, jnp.where(wanted, edge.node, spare), edge.action), carried)
+    if start[1].nodes.size >= spare:  # no path is longer
+        return rise(start)[0]
+    return loops.mostly_once(rise, lambda now: now[1].nodes.ravel()[0] != spare, start)[0]
+
+
+def _stretch(tree: GrowingTree, node: Array, action: Array) -> Path:
+    if tree.ancestors is None:
+        return Path(node, action)
+    above = jnp.where(node == spare_row(tree), _nowhere(tree), read(tree.ancestors, node))
+    return Path.of(tree, jnp.append(Path(node, action).numbers(tree), above))
+
+
+def _nowhere(tree: Tree) -> int:
+    return spare_row(tree) * tree.children.shape[1]
+
+
+def with_ancestors(tree: GrowingTree, levels: int, fresh: bool) -> GrowingTree:
+    """Return the tree with a table of the edges above each node. A `fresh` one has only a root."""
+    rows = jnp.arange(len(tree.parent), dtype=jnp.int32)
+    if fresh:
+        return tree.replace(ancestors=jnp.full((len(rows), levels - 1), _nowhere(tree), jnp.int32))
+    inner = (rows > Tree.ROOT) & (rows < tree.size)
+    into = jnp.where(inner, Path(tree.parent, tree.action).numbers(tree), _nowhere(tree))
+    above = lax.scan(
+        lambda at, _: (Path.of(tree, into[at]).nodes, into[at]), rows, length=levels - 1
+    )
+    return tree.replace(ancestors=above[1].T)
+
+
+def extended(tree: GrowingTree, edge: Edge, row: Int[Array, ""]) -> GrowingTree:
+    """Note the ancestors of a new node."""
+    if tree.ancestors is None:
+        return tree
+    above = _stretch(tree, edge.node, edge.action).numbers(tree)[:-1]
+    return tree.replace(ancestors=write(tree.ancestors, above, row))
+
+
+def own_share(
+    returns: Float[Array, "*levels players"], players: Int[Array, "*levels"]
+) -> Float[Array, "*levels"]:
+    """Return each level's return for the player who moves there."""
+    return jnp.where(np.arange(returns.shape[-1]) == players[..., None], returns, 0.0).sum(-1)
+
+
+def returns_along(
+    below: Float[Array, " players"], rewards: Float[Array, "*levels players"], discount: ArrayLike
+) -> tuple[Float[Array, "*levels players"], Float[Array, " players"]]:
+    """Return what follows each edge of a stretch, and what follows the edge above them.
+
+    `below` follows the first edge, and `rewards` were paid on the way into each edge's node.
+    """
+    if rewards.ndim == 1:
+        return below, rewards + discount * below
+    terms = jnp.concatenate([below[None], rewards])
+    delays = (jnp.arange(len(terms))[:, None] - jnp.arange(len(terms)))[..., None]
+    weighted = jnp.float32(discount) ** jnp.float32(delays) * terms
+    sums = jnp.where(delays >= 0, weighted, 0.0).sum(1)
+    return sums[:-1], sums[-1]
