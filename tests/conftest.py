@@ -8,6 +8,7 @@ import jax
 import pytest
 
 from jaxai import cli
+from jaxai.core.execution import loops
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -50,6 +51,23 @@ def compilations():
             jax.monitoring.unregister_event_duration_listener(listen)
 
     return listing
+
+
+@pytest.fixture
+def as_on_a_gpu():
+    """A context manager in which programs get the form that they have on a GPU."""
+
+    @contextlib.contextmanager
+    def pretending():
+        jax.clear_caches()  # so that no program that was traced for a CPU is reused
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(jax, "default_backend", lambda: "gpu")
+            # A CPU's compiler takes minutes over a step that is written out many times.
+            patch.setattr(loops, "_MOST_UNROLLED_OPERATIONS", 0)
+            yield
+        jax.clear_caches()
+
+    return pretending
 
 
 @pytest.fixture

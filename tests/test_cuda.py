@@ -21,11 +21,9 @@ def lowers(function, *args):
 
 
 @pytest.fixture(autouse=True)
-def as_if_on_a_gpu(monkeypatch):
-    jax.clear_caches()  # so that no program that was traced for a CPU is reused
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    yield
-    jax.clear_caches()
+def always_as_on_a_gpu(as_on_a_gpu):
+    with as_on_a_gpu():
+        yield
 
 
 @pytest.mark.slow

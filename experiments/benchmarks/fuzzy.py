@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxai
-from experiments.benchmarks.peers import fuzzy as peers
 from experiments.benchmarks import timing
+from experiments.benchmarks.peers import fuzzy as peers
 from experiments.benchmarks.timing import Contender
 from jaxai import fuzzy
 from jaxai.lab.catalogue import shipped_configs

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxai
-from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks import timing
+from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.search import (
     TREES,
     UCT,

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 import jaxai
-from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks import timing
+from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.search import UCT_EXPLORATION, first_states
 from jaxai import envs, search
 from jaxai.lab.play import matches

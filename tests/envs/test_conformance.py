@@ -94,6 +94,7 @@ def test_a_step_that_the_kernel_gets_wrong_is_named(monkeypatch):
 
     if jax.default_backend() != "cpu":
         pytest.skip("only a CPU has the kernel")
-    monkeypatch.setattr(rewrites, "_scatter_in_turn", lambda scatter, table, *rest: table)
+    wrong = (lambda scatter, table, *rest: table, rewrites.REWRITES["scatter-add"][1])
+    monkeypatch.setitem(rewrites.REWRITES, "scatter-add", wrong)
     with pytest.raises(InputError, match=r"the next state.place differs between the CPU kernel"):
         envs.check(type("Sound", (Corridor,), {"transition": transition})())

@@ -67,6 +67,7 @@ def test_a_row_does_not_depend_on_the_size_of_the_batch(result):
     np.testing.assert_array_equal(found.visits[:6], result.visits)
     np.testing.assert_allclose(found.values[:6], result.values, atol=1e-6)
     assert found.visits.sum() == 100 * 18
+    assert found.action[3::6].tolist() == [-1] * 3
 
 
 def test_rules_with_a_loop_are_not_played_far_past_the_end():

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 # On an accelerator, each test of a condition makes the host wait, and each operation that can't
 # fuse with its neighbours costs a launch. These sizes follow from counts of both, not from times.
-_MOST_LIGHT_OPERATIONS = 800
+_MOST_LIGHT_OPERATIONS, _MOST_UNROLLED_OPERATIONS = 800, 4096
 _LIGHT_TURNS, _OTHER_TURNS = 16, 8
 _MOST_PATH_ENTRIES = 1024
 _MOST_LEVELS, _LEAST_LEVELS = 16, 4
@@ -66,11 +66,13 @@ def repeat(
         return lax.while_loop(lambda now: any_item(goes_on(now)), step, start)
     step = jax.jit(fusing.fused(step))  # so that it is traced once
     names = _operations(step, start)
-    light = _is_light(names)
+    light = _is_light(names) and not usual_turns
     turns = usual_turns or (1 if "while" in names else _LIGHT_TURNS if light else _OTHER_TURNS)
+    # Steps that are written out one after another fuse, at some cost in compiling.
+    room = _MOST_UNROLLED_OPERATIONS // max(len(names), 1) if light else 1
+    unroll = min(turns, 1 << max(room, 1).bit_length() - 1)
 
     def stretch(now: T) -> T:
-        unroll = _LIGHT_TURNS if light and not usual_turns else 1
         return lax.scan(lambda now, _: (step(now), None), now, length=turns, unroll=unroll)[0]
 
     return lax.while_loop(lambda now: any_item(goes_on(now)), stretch, start)

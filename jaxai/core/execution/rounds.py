@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 
+from jaxai.core import pytrees
 from jaxai.core.execution import devices, fusing, loops
 from jaxai.core.execution.batches import in_turn, spread
 from jaxai.core.execution.placement import devices_are_free
@@ -133,11 +134,18 @@ def _advance_group(
 
     def run(loop: Loop, keys: PRNGKeyArray, members: PyTree, start: Any, until: Array) -> Any:
         step = jax.vmap(fusing.fused(loop.step), (0 if keys.ndim else None, axis, None, 0))
-        return loops.repeat_each(
-            lambda carry: (carry[0] + 1, step(keys, members, *carry)),
-            lambda carry: (carry[0] < until) & ~jax.vmap(loop.done)(carry[1]).all(),
-            start,
-        )[1]
+
+        def advance(now: tuple[Array, PyTree]) -> tuple[Array, PyTree]:
+            after = step(keys, members, *now)
+            # An accelerator takes several steps between its tests, and so may pass the end.
+            return now[0] + 1, after if devices.on_cpu() else pytrees.where(
+                now[0] < until, after, now[1]
+            )
+
+        def goes_on(now: tuple[Array, PyTree]) -> Array:
+            return (now[0] < until) & ~jax.vmap(loop.done)(now[1]).all()
+
+        return loops.repeat(advance, goes_on, start)[1]
 
     def interleave(leaf: Array) -> Array:
         return leaf.reshape(len(leaf), leaf[0].size).T.reshape(*leaf.shape[1:], len(leaf))

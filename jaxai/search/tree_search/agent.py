@@ -38,7 +38,7 @@ from jaxai.search.tree_search.reuse import graft
 MOST_SIMULATIONS = 1 << 24
 
 _USUAL_SIMULATIONS = 1024
-_MOST_LEAVES = 4096
+_MOST_LEAVES = 1024
 _NODES_A_SECOND = 1 << 19  # about what one core adds
 _TIMED_AGENT_NODES = 4096
 _LEAST_TIMED_NODES, _MOST_TIMED_NODES = 256, 1 << 20
@@ -261,7 +261,7 @@ def _search_afresh(
 
 def _begin(search: phases.Search, agent: MCTS, tree: Tree, fresh: bool) -> GrowingTree:
     growing = phases.begin(search, tree, fresh)
-    return virtual_loss.with_pending(search, growing) if agent.leaves > 1 else growing
+    return growing.replace(pending=jnp.zeros_like(tree.visits)) if agent.leaves > 1 else growing
 
 
 def _grow(

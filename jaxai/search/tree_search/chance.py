@@ -17,7 +17,7 @@ from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read
 from jaxai.search.hashes import GOLDEN, state_hash
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search.nodes import Edge, Hashes, Step
+from jaxai.search.tree_search.nodes import Edge, GrowingTree, Hashes, Step
 
 Index = Int[Array, ""]
 Drawn = tuple[Step, Hashes]
@@ -32,7 +32,7 @@ class Chance(NamedTuple):
     key: PRNGKeyArray
     max_outcomes: int
 
-    def follow(self, tree: Tree, node: Index, action: Index) -> tuple[Index, Drawn | None]:
+    def follow(self, tree: GrowingTree, node: Index, action: Index) -> tuple[Index, Drawn | None]:
         """Return the child that this visit leads to, and the step, if it had to be made to tell.
 
         For a new outcome, the child is a negative number.
@@ -51,13 +51,13 @@ class Chance(NamedTuple):
         )
         return jnp.where(full & (child < 0), stand_in, child), drawn
 
-    def blank(self, tree: Tree) -> Drawn | None:
+    def blank(self, tree: GrowingTree) -> Drawn | None:
         """Return something of the form of the step that `follow` gives."""
         if overrides(self.env, "outcomes"):
             return None
         return (tree.state(), read(tree.rewards, Tree.ROOT)), jnp.zeros(2, jnp.uint32)
 
-    def outcome(self, tree: Tree, edge: Edge, drawn: Drawn | None) -> Drawn:
+    def outcome(self, tree: GrowingTree, edge: Edge, drawn: Drawn | None) -> Drawn:
         """Return `step`, or the child's own state and rewards if the edge leads to a known one."""
 
         def found() -> Drawn:
@@ -68,7 +68,7 @@ class Chance(NamedTuple):
 
         return loops.barrier(found, edge.node >= 0)  # so that the tree can be written in place
 
-    def step(self, tree: Tree, node: Index, action: Index) -> Drawn:
+    def step(self, tree: GrowingTree, node: Index, action: Index) -> Drawn:
         """Return this visit's next state and rewards, and the hashes that stand for them."""
         state = tree.state(node)
         if not overrides(self.env, "outcomes"):
@@ -82,18 +82,20 @@ class Chance(NamedTuple):
         outcome_hashes = jnp.stack([read(bounds, drawn), read(bounds, drawn + 1) - 1])
         return jax.tree.map(lambda leaf: read(leaf, drawn), (states, rewards)), outcome_hashes
 
-    def _draw(self, tree: Tree, node: Index, action: Index) -> UInt32[Array, ""]:
+    def _draw(self, tree: GrowingTree, node: Index, action: Index) -> UInt32[Array, ""]:
         # Golden-ratio steps from a random start: each draw is fair, and together they are even.
         start = prng.bits(self.key, node * len(self.env.actions) + action)
-        visits = read(tree.visits, node, action).astype(jnp.uint32)
+        visits = tree.entries(node, action).astype(jnp.uint32)
         return (start + visits * GOLDEN) >> (32 - _DRAW_BITS)
 
-    def _key(self, tree: Tree, node: Index, action: Index, purpose: int) -> PRNGKeyArray:
+    def _key(self, tree: GrowingTree, node: Index, action: Index, purpose: int) -> PRNGKeyArray:
         of_edge = prng.subkey(self.key, node * len(self.env.actions) + action)
-        return prng.subkey(of_edge, read(tree.visits, node, action), purpose)
+        return prng.subkey(of_edge, tree.entries(node, action), purpose)
 
 
-def find(tree: Tree, node: Index, action: Index, draw: UInt32[Array, ""]) -> tuple[Index, Index]:
+def find(
+    tree: GrowingTree, node: Index, action: Index, draw: UInt32[Array, ""]
+) -> tuple[Index, Index]:
     """Return the child that holds a draw. If none does, return -1 and how many there are."""
 
     def misses(walk: tuple[Index, Index]) -> Array:
@@ -105,12 +107,12 @@ def find(tree: Tree, node: Index, action: Index, draw: UInt32[Array, ""]) -> tup
     return lax.while_loop(misses, lambda walk: (_next(tree, walk[0]), walk[1] + 1), start)
 
 
-def room(tree: Tree, node: Index, action: Index, most: int) -> Index:
+def room(tree: GrowingTree, node: Index, action: Index, most: int) -> Index:
     """Progressive widening: an action with n visits may have 2 sqrt(n) outcomes."""
-    widened = jnp.ceil(2 * jnp.sqrt(read(tree.visits, node, action) + 1.0))
+    widened = jnp.ceil(2 * jnp.sqrt(tree.entries(node, action) + 1.0))
     return jnp.minimum(widened.astype(jnp.int32), most)
 
 
-def _next(tree: Tree, child: Index) -> Index:
+def _next(tree: GrowingTree, child: Index) -> Index:
     assert tree.sibling is not None
     return read(tree.sibling, jnp.maximum(child, 0))

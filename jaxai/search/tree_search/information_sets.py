@@ -20,7 +20,7 @@ from jaxai.search.hashes import state_hash
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import chance, nodes
 from jaxai.search.tree_search.action_selection import ActionSelection
-from jaxai.search.tree_search.nodes import Edge, Leaf
+from jaxai.search.tree_search.nodes import Edge, GrowingTree, Leaf
 
 _CHOICE, _WORLD, _LUCK = range(3)
 
@@ -37,12 +37,12 @@ class _Step(NamedTuple):
 def reach_leaf(
     env: Environment,
     key: PRNGKeyArray,
-    tree: Tree,
+    tree: GrowingTree,
     selection: ActionSelection,
     root_action: Int[Array, ""] | None,
     max_outcomes: int,
     wanted: Bool[Array, ""],
-) -> tuple[Tree, Edge, Leaf]:
+) -> tuple[GrowingTree, Edge, Leaf]:
     """Sample a world, play down the tree in it, and add the first node that is missing."""
     searcher, spare = read(tree.player, Tree.ROOT), nodes.spare_row(tree)
     Walk = tuple[_Step, Array, Array, Array]

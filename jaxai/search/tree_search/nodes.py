@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Int, UInt32
 
 from jaxai.core.environment import Environment, Rewards, State, one_state
 from jaxai.core.execution import packing
@@ -32,13 +32,11 @@ class GrowingTree(Tree):
         ancestors: The edges above each node, if a path is backed up several levels at once.
         exits: The edge at which each node's best line leaves the tree, if that can be known ahead.
         pending: With several leaves a round, how many of those that wait are below each action.
-        loss: What each of those counts as meanwhile, or minus infinity for the node's worst mean.
     """
 
     ancestors: Int[Array, "nodes levels"] | None = None
     exits: Int[Array, " nodes"] | None = None
     pending: Int[Array, "nodes actions"] | None = None
-    loss: Float[Array, ""] | None = None
 
     @classmethod
     def of(cls, tree: Tree) -> "GrowingTree":
@@ -52,13 +50,18 @@ class GrowingTree(Tree):
     def state(self, node: ArrayLike = Tree.ROOT) -> State:
         return packing.unpack(super().state(node))
 
+    def entries(self, node: ArrayLike, action: ArrayLike) -> Int[Array, ""]:
+        """Return how many simulations have taken an action, those that still wait included."""
+        waiting = 0 if self.pending is None else read(self.pending, node, action)
+        return read(self.visits, node, action) + waiting
+
     def edges(self, node: ArrayLike = Tree.ROOT) -> Edges:
-        """Return a node's statistics, with a virtual loss for each leaf that waits below it."""
+        """Return a node's statistics. Each leaf that waits counts as its worst mean return."""
         edges = super().edges(node)
-        if self.pending is None or self.loss is None:
+        if self.pending is None:
             return edges
         pending = read(self.pending, node)
-        loss = jnp.where(self.loss > -jnp.inf, self.loss, edges.values.min())
+        loss = jnp.nanmin(edges.values)
         visits = edges.visits + pending
         values = edges.values + (loss - edges.values) * pending / jnp.maximum(visits, 1)
         values = jnp.where(pending > 0, values, edges.values)
@@ -135,14 +138,14 @@ def attach(
     """Add what a step along an edge gave as a node, if it is new and there is room."""
     adding = wanted & (edge.child < 0) & (tree.size < spare_row(tree))
     row = jnp.where(adding, tree.size, spare_row(tree))
-    leaf, latest = Leaf(step[0], jnp.asarray(step[1], jnp.float32), row), edge.child
+    leaf = Leaf(step[0], jnp.asarray(step[1], jnp.float32), row)
     tree = _write_row(env, tree, edge, leaf)
     if tree.sibling is not None:
         latest = read_before_writing(tree.children, edge.node, edge.action)
         tree = tree.replace(sibling=write(tree.sibling, jnp.maximum(latest, Tree.NONE), row))
     if tree.outcome_hashes is not None and outcome_hashes is not None:
         tree = tree.replace(outcome_hashes=write(tree.outcome_hashes, outcome_hashes, row))
-    children = write(tree.children, jnp.where(adding, row, latest), edge.node, edge.action)
+    children = write(tree.children, row, jnp.where(adding, edge.node, row), edge.action)
     return tree.replace(children=children, size=tree.size + adding), leaf
 
 

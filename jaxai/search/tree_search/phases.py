@@ -130,7 +130,7 @@ def expand(
 
 
 def step_along(
-    search: Search, tree: Tree, edge: Edge, drawn: Drawn | None
+    search: Search, tree: GrowingTree, edge: Edge, drawn: Drawn | None
 ) -> tuple[nodes.Step, nodes.Hashes | None]:
     """Return the state and the rewards beyond an edge, and under chance, the outcome's hashes."""
     if search.chance:
@@ -170,17 +170,26 @@ def backpropagate(
     leaf: Leaf,
     returns: Returns,
     wanted: Bool[Array, ""],
+    counted: ArrayLike = True,
 ) -> GrowingTree:
-    """Backpropagation: count a visit on each edge up to the root, and extend its mean return."""
+    """Backpropagation: count a visit on each edge up to the root, and extend its mean return.
+
+    It also takes back a virtual loss, which is all that it does for a leaf that isn't `counted`.
+    """
     selection, discount = search.selection, search.discount
 
     def record(tree: GrowingTree, path: Path, below: Returns) -> tuple[GrowingTree, Returns]:
         returns, above = paths.returns_along(below, read(tree.rewards, path.nodes), discount)
         own = paths.own_share(returns, read(tree.player, path.nodes))
-        visits = write(tree.visits, read(tree.visits, *path) + 1, *path)
-        mean = read(tree.values, *path)
-        values = write(tree.values, mean + (own - mean) / read(visits, *path), *path)
-        tree = tree.replace(visits=visits, values=values)
+        visits = write(tree.visits, read(tree.visits, *path) + counted, *path)
+        old = read(tree.values, *path)
+        mean = old + (own - old) / read(visits, *path)
+        if tree.pending is not None:
+            # Another leaf of the same round may have proven the value.
+            is_open = tree.solved is None or ~read(tree.solved, *path)
+            mean = jnp.where(counted & is_open, mean, old)
+            tree = tree.replace(pending=write(tree.pending, read(tree.pending, *path) - 1, *path))
+        tree = tree.replace(visits=visits, values=write(tree.values, mean, *path))
         return exits.renewed(key, tree, selection, path), above
 
     tree = paths.extended(tree, edge, leaf.row)

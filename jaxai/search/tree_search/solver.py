@@ -14,7 +14,7 @@ from jaxai.core.execution.tables import read, write
 from jaxai.search.evaluators import Returns
 from jaxai.search.policies import Edges
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search.nodes import spare_row
+from jaxai.search.tree_search.nodes import AnyTree, spare_row
 
 Index = Int[Array, ""]
 
@@ -22,7 +22,7 @@ Index = Int[Array, ""]
 def is_settled(env: Environment, tree: Tree, node: ArrayLike) -> Bool[Array, ""]:
     """Return whether a node's best action is known for certain."""
     assert tree.solved is not None
-    edges, solved = tree.edges(node), read(tree.solved, node)
+    edges, solved = Tree.edges(tree, node), read(tree.solved, node)  # with no virtual loss
     wins = solved & (edges.values >= env.return_range[1])
     return wins.any() | (solved | ~edges.legal).all()
 
@@ -31,9 +31,10 @@ def worth_choosing(env: Environment, tree: Tree, node: ArrayLike, edges: Edges) 
     """Rule out proven losses, and proven actions that another beats, unless nothing is left."""
     assert tree.solved is not None
     solved, (least, most) = read(tree.solved, node), env.return_range
-    best = jnp.where(solved, edges.values, -jnp.inf).max()
+    values = read(tree.values, node)
+    best = jnp.where(solved, values, -jnp.inf).max()
     unproven = edges.legal & ~solved & (best < most)
-    proven_best = solved & (edges.values == best) & ((best > least) | ~unproven.any())
+    proven_best = solved & (values == best) & ((best > least) | ~unproven.any())
     return edges._replace(legal=unproven | proven_best)
 
 
@@ -44,7 +45,7 @@ def proven_or(tree: Tree, node: Index, estimate: Returns) -> Returns:
     return jnp.where((node >= 0) & ~jnp.isnan(proof), proof, estimate)
 
 
-def prove(env: Environment, tree: Tree, leaf: Index, discount: ArrayLike) -> Tree:
+def prove(env: Environment, tree: AnyTree, leaf: Index, discount: ArrayLike) -> AnyTree:
     """If a new leaf ends the game, carry its exact value up for as long as it settles nodes."""
     spare = spare_row(tree)
     Climb = tuple[Index, Returns, Array, Array, Array]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from jaxai import InputError, spread
+from jaxai.core.execution import programs
 from tests.marks import needs_devices
 
 
@@ -46,3 +47,23 @@ def test_working_memory_does_not_grow_with_the_batch():
 def test_unequal_batches_are_refused():
     with pytest.raises(InputError, match="share one leading axis"):
         spread(jnp.add)(jnp.zeros(3), jnp.zeros(4))
+
+
+def test_shared_weights_are_not_charged_to_each_item():
+    def network(weights, x):
+        def layer(_, x):
+            return jnp.tanh(x @ (2 * weights).T)
+
+        weights, x = jax.lax.optimization_barrier((weights, x))
+        return jax.lax.fori_loop(0, 3, layer, x)
+
+    program = jax.make_jaxpr(network)(np.ones((100, 100), "f4"), np.ones(100, "f4")).jaxpr
+    assert programs.item_bytes(program, [False, True]) < 500
+    assert programs.item_bytes(program, [True, True]) >= 40_000
+
+
+def test_a_table_that_starts_blank_is_charged_to_each_item():
+    def fill(x):
+        return jax.lax.fori_loop(0, 3, lambda n, table: table.at[n].set(x), jnp.zeros(1000)).sum()
+
+    assert programs.item_bytes(jax.make_jaxpr(fill)(1.0).jaxpr, [True]) >= 4000

@@ -61,7 +61,7 @@ class Draw:
 # An operation's name, with how many arrays it takes and the kinds of type that they may have.
 ELEMENTWISE = {
     (1, "f"): """floor ceil sqrt rsqrt exp exp2 expm1 log log1p logistic tanh sin cos tan erf
-        erf_inv is_finite""",
+        erf_inv is_finite cbrt erfc lgamma asin acos atan sinh cosh""",
     (1, "if"): "abs",
     (1, "iuf"): "neg sign square",
     (1, "biu"): "not",
@@ -142,6 +142,12 @@ def reductions(dtype):
         if kind != "b" and hasattr(lax, f"cum{name}"):
             scan = functools.partial(getattr(lax, f"cum{name}"), axis=0, reverse=name == "max")
             yield Case(f"cum{name}", dtype, scan, (x,))
+    if kind in "iu":
+        fold = functools.partial(
+            lax.reduce, computation=lambda a, b: a + b + a * b, dimensions=(0,)
+        )
+        zero = np.zeros((), dtype)
+        yield Case("reduce", dtype, lambda x: fold(x, zero), (draw(dtype, 9, 4),))
     for name in ("argmax", "argmin"):
         find = functools.partial(getattr(lax, name), axis=1, index_dtype="int32")
         yield Case(name, dtype, find, (draw(dtype, 9, 4),))
@@ -270,7 +276,17 @@ def control():
 
     smooth = jax.custom_jvp(mark)
     smooth.defjvp(lambda args, tangents: (mark(*args), tangents[0]))
+    steep = jax.custom_vjp(mark)
+    steep.defvjp(lambda *args: (mark(*args), None), lambda _, slope: (slope, None))
     functions = {
+        "custom_vjp_call": lambda x: steep(x, x[1]),
+        "remat2": lambda x: jax.checkpoint(mark)(x, x[1]),
+        "optimization_barrier": lambda x: mark(*lax.optimization_barrier((x, x[1]))),
+        "jaxai_kernel": lambda x: jax.vmap(lambda at: loops.run(mark, x, at))(x),
+        "empty": lambda x: (
+            lax.empty((6,), x.dtype).at[:].set(x)[x[0]]
+            + lax.empty((6,), x.dtype).at[x[0]].set(1)[x[0]]
+        ),
         "jit": lambda x: jax.jit(mark)(x, x[1]),
         "custom_jvp_call": lambda x: smooth(x, x[1]),
         "custom_vmap_call": lambda x: loops.any_item(mark(x, x[1])[0] > 1),

@@ -11,6 +11,7 @@ from jax import lax
 from jaxai.core.execution import programs
 from jaxai.core.execution.cpu import kernel, operations, rewrites
 from tests.core.execution.cpu import kernel_cases as cases
+from tests.core.execution.cpu import rewrite_cases
 from tests.marks import needs_kernel
 
 pytestmark = needs_kernel
@@ -44,10 +45,15 @@ def rare_writes():
 GROUPS = {dtype: lambda dtype=dtype: of_type(dtype) for dtype in NUMBERS} | {
     "writes": lambda: cases.writes(USUAL, ["int32", "uint32", "uint8", "uint32"]),
     "programs": programs_and_keys,
+    "products": lambda: rewrite_cases.products(["float32", "int32", "int8", "float16"]),
+    "sorts": lambda: rewrite_cases.sorts(USUAL),
+    "long reductions": lambda: rewrite_cases.long_reductions(NARROW),
+    "rewrites with x64": lambda: rewrite_cases.everything([d for d in NUMBERS if d not in USUAL]),
     "writes with x64": rare_writes,
 }
-QUICK = [*USUAL, "writes", "programs"]
-LISTED = operations.ELEMENTWISE | operations.CALLS | operations.OTHERS | operations.REDUCTIONS | set(rewrites.REWRITES)
+QUICK = [*USUAL, "writes", "programs", "products", "sorts"]
+NATIVE = operations.ELEMENTWISE | operations.CALLS | operations.OTHERS | operations.REDUCTIONS
+LISTED = NATIVE | rewrites.REWRITES.keys() - {"reshard"}  # which needs several devices
 
 
 def marked(group):
