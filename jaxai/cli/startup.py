@@ -1,6 +1,7 @@
 """What a command sets up before its first array."""
 
 import enum
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -29,6 +30,8 @@ Device = Annotated[
 
 def start_jax(device: Platform | None = None, join: Callable[[], None] | None = None) -> None:
     """Start JAX on the device asked for. `join` finds a run's other processes before that."""
+    # Tracing makes millions of lasting objects, which Python would look through again and again.
+    gc.set_threshold(100_000, 50, 100)
     try:
         from jaxai.core.execution import devices
     except ValueError as error:

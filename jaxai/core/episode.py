@@ -24,6 +24,7 @@ Seats = tuple[Agent, ...]
 # The world's randomness is kept apart from the agents', so that rivals meet the same luck.
 _START, _WORLD, _MEMORY, _AGENT, _STAND_IN = range(5)
 
+_MOST_SWAPPED_NUMBERS = 16
 _LEAST_CROWD = 4  # seats for each agent, from which those that act at once share their code
 
 
@@ -70,10 +71,14 @@ def roster(seats: Sequence[Agent], others: Sequence[Agent] = ()) -> Agent:
     """
     alike: dict[str, list[Agent]] = {}
     for agent in {id(agent): agent for agent in (*seats, *others)}.values():
-        alike.setdefault(str(jax.tree.flatten(jax.tree.map(jnp.shape, agent))), []).append(agent)
+        alike.setdefault(_form(agent), []).append(agent)
     agents = [one for form in sorted(alike) for one in alike[form][: len(set(map(id, seats)))]]
     owners = [list(map(id, agents)).index(id(agent)) for agent in seats]
     return _Roster(tuple(agents), np.array(owners, np.int32))
+
+
+def _form(agent: Agent) -> str:
+    return str(jax.tree.flatten(jax.tree.map(jnp.shape, agent)))
 
 
 def alternating(env: Environment, first: T, second: T) -> list[T]:
@@ -93,16 +98,23 @@ class _Roster(Agent):
     def act(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
-        def turn(number: int, action: Action) -> tuple[Action, Memory]:
-            own = view._replace(to_move=view.to_move & (owner == number))
-            ask = functools.partial(_ask, env, key, self.agents[number], own, memory[number], True)
-            return loops.when(own.to_move, ask, (action, memory[number]))
+        def turn(numbers: list[int], action: Action) -> tuple[Action, Memory]:
+            agent = self.agents[numbers[0]]
+            for number in numbers[1:]:
+                agent = pytrees.where(owner == number, self.agents[number], agent)
+            own = view._replace(to_move=view.to_move & (owner == np.array(numbers)).any())
+            ask = functools.partial(_ask, env, key, agent, own, memory[numbers[0]], True)
+            return loops.when(own.to_move, ask, (action, memory[numbers[0]]))
 
-        owner, memories = jnp.asarray(self.owners)[view.player], []
-        action = jnp.zeros(_action_shape(env), jnp.float32)
-        for number in range(len(self.agents)):
-            action, after = turn(number, action)
-            memories.append(after)
+        owner, memories = jnp.asarray(self.owners)[view.player], list(memory)
+        action, groups = jnp.zeros(_action_shape(env), jnp.float32), dict[Any, list[int]]()
+        for number, agent in enumerate(self.agents):
+            # Agents that differ in a few numbers, and remember nothing, can share their code.
+            few = sum(map(np.size, jax.tree.leaves(agent))) <= _MOST_SWAPPED_NUMBERS
+            shares = few and not jax.tree.leaves(memory[number])
+            groups.setdefault(_form(agent) if shares else number, []).append(number)
+        for numbers in groups.values():
+            action, memories[numbers[0]] = turn(numbers, action)
         return action, tuple(memories)
 
 

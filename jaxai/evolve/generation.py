@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.component import Component
-from jaxai.core.execution import prng
+from jaxai.core.execution import compiling, prng
 from jaxai.core.execution.batches import map_large
 from jaxai.core.execution.devices import require_memory
 from jaxai.core.execution.placement import everywhere, unpartitioned
@@ -71,14 +71,14 @@ def _begin(plan: Plan, key: PRNGKeyArray, space: Space) -> Search:
     return Search(state, population, never, space.params, jnp.float32(-jnp.inf), never)
 
 
-@jax.jit
+@compiling.jit
 def advance(plan: Plan, keys: PRNGKeyArray, searches: Search) -> tuple[Search, Metrics]:
     """Run the next generation of each search. A solved one stays, and its metrics are NaN."""
     return map_large(_advance_unless_solved, plan, keys, searches)
 
 
 # The same, in the memory of the searches that it is given, which can't be used again.
-advance_in_place = jax.jit(advance.__wrapped__, donate_argnums=2)  # type: ignore[attr-defined]
+advance_in_place = compiling.jit(advance.__wrapped__, donate_argnums=2)  # type: ignore[attr-defined]
 
 
 def _advance_unless_solved(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Metrics]:
@@ -136,7 +136,7 @@ def episodes_key(key: PRNGKeyArray, generation: Any) -> PRNGKeyArray:
     return prng.subkey(key, generation, _EPISODES)
 
 
-@jax.jit
+@compiling.jit
 def score_afresh(plan: Plan, keys: PRNGKeyArray, champions: PyTree) -> Scores:
     """Score each search's champion on episodes that had no part in choosing it."""
     return map_large(_score_afresh, plan, keys, champions)

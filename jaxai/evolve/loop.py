@@ -13,12 +13,12 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree
 from jaxai.core import pytrees
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, quote, require_count
-from jaxai.core.execution import placement, prng, stacking
+from jaxai.core.execution import compiling, placement, prng, stacking
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan, Search
 from jaxai.evolve.space import Bounds, Space
 from jaxai.evolve.strategies.strategy import Strategy
-from jaxai.evolve.tasks import Objective, Play, as_task
+from jaxai.evolve.tasks import Objective, Play, Scores, as_task
 
 History = dict[str, Float[np.ndarray, "*seeds generations"]]
 
@@ -98,6 +98,10 @@ class Progress:
                 return dataclasses.replace(now, searches=after.searches)
             now = after
         return now
+
+    def score_afresh(self) -> Scores:
+        """Score each champion on episodes that had no part in choosing it."""
+        return generation.score_afresh(self.plan, self.keys, self.searches.champion)
 
     def on_plan(self, plan: Plan) -> "Progress":
         """Return the progress under another plan. A new task voids the champions' scores."""
@@ -186,9 +190,11 @@ def run(
             Space.of(start, bounds, frozen),
         )
         progress = Progress.begin(plan, key.reshape(-1), spaces)
+    if not progress.generations:
+        compiling.ahead(lambda: progress.advanced_to(generations), progress.score_afresh)
     progress = progress.advanced_to(generations).gathered()
     searches = progress.searches
-    fresh = generation.score_afresh(progress.plan, progress.keys, searches.champion)
+    fresh = progress.score_afresh()
     found = (
         *(searches.champion, np.asarray(fresh.returns).mean(1), searches.population),
         *(searches.generation, progress.evaluations(), progress.solved(), progress.earlier),

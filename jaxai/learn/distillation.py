@@ -17,11 +17,12 @@ from jaxai.core.execution.batches import spread
 from jaxai.core.features import Features
 from jaxai.learn.student import Student, practise
 from jaxai.trees.model.nodes import Node
-from jaxai.trees.model.tree import from_nodes
+from jaxai.trees.model.tree import from_nodes, with_room
 
 MOST_NUMBERS = 200_000_000  # in the examples of all rounds
 
 _MOST_SETTINGS = 32
+_ROOM = 2048  # nodes, so that students of all the usual sizes share their compilations
 _MOVED = 0.001  # the share of examples that rounding a threshold may move
 _CLUSTERING_STEPS = 25
 _LESSONS, _TESTS = range(2)
@@ -83,13 +84,13 @@ def distill(
         student: Agent, key: PRNGKeyArray, *, led: bool = False, tested: bool = False
     ) -> tuple:
         flags = (np.bool_(led), np.bool_(tested), epsilon, np.int32(0))
-        learner = Student(student, teacher, opponent, room, *flags)  # type: ignore[arg-type]
+        learner = Student(padded(student), teacher, opponent, room, *flags)  # type: ignore[arg-type]
         keys = prng.item_keys(key, episodes)
         notes, returns = jax.device_get(_practise_all(env, learner, keys, sides))
         kept = np.arange(room) < notes.turns[..., None]
         return notes.observations[kept], notes.advice[kept], returns.mean(dtype=float)
 
-    seen, advice, _ = play(_stand_in(env), prng.subkey(key, 0, _LESSONS), led=True)
+    seen, advice, _ = play(stand_in(env), prng.subkey(key, 0, _LESSONS), led=True)
     if not len(seen):
         raise InputError(f"The teacher never had a turn in {env.name}. Check `done` and `player`.")
     settings = _typical_settings(env, advice, max_leaves)
@@ -140,7 +141,12 @@ def _room(env: Environment, episodes: int, examples: int) -> int:
     return min(env.max_steps, max(1, examples // (episodes * env.num_players)))
 
 
-def _stand_in(env: Environment) -> Agent:
+def padded(student: Agent) -> Agent:
+    """Return a student that plays the same, and compiles as others of its kind do."""
+    return with_room(student, _ROOM) if isinstance(student, trees.DecisionTree) else student
+
+
+def stand_in(env: Environment) -> Agent:
     """Return a student for the teacher's own round: if it can be, one that compiles like a tree."""
     if isinstance(env.actions, Features):
         return RandomAgent()

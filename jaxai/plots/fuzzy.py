@@ -161,6 +161,8 @@ def fuzzy_surface(
     lines = [np.linspace(*ends[name], SURFACE_SIDE) for name in names]
     inputs = {name: sum(pair) / 2 for name, pair in ends.items()} | dict(at or {})
     grid = dict(zip(names, np.meshgrid(*lines), strict=True))
+    # With every input in one shape, all the surfaces of a module share a compilation.
+    inputs = {n: np.full_like(grid[names[0]], value) for n, value in inputs.items()}
     heights = {}
     for title, module in named.items():
         (shown,) = _picked(list(module.outputs), "output", output)

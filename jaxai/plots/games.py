@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import jax
 import jinja2
+import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -86,7 +87,9 @@ def replay_of(env: Environment, states: Iterable[State], captions: Iterable[str]
         env.paint(jax.device_put(state), axes)
         return data_url(figure, "png")
 
-    return Replay(tuple(map(image, states)), tuple(captions))
+    # Finding a place for the title would take most of a frame's time.
+    with mpl.rc_context({"axes.titley": 1.0}):
+        return Replay(tuple(map(image, states)), tuple(captions))
 
 
 def _totals(names: Sequence[str], returns: np.ndarray) -> str:

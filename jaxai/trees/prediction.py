@@ -11,8 +11,9 @@ from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai.core.errors import InputError
-from jaxai.core.execution import host_rows, loops, prng
+from jaxai.core.execution import loops, prng
 from jaxai.core.execution.batches import spread
+from jaxai.core.execution.cpu import host_rows
 from jaxai.core.execution.tables import look_up
 from jaxai.core.pytrees import is_traced
 from jaxai.trees.model import acting, precision, walking

@@ -13,7 +13,7 @@ from jaxtyping import Array, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.errors import InputError, require_count
-from jaxai.core.execution import devices, packing, placement, prng, programs
+from jaxai.core.execution import compiling, devices, packing, placement, prng, programs
 from jaxai.core.execution.cpu import kernel
 from jaxai.core.execution.devices import device_bytes
 from jaxai.core.execution.programs import Jaxpr
@@ -126,7 +126,7 @@ def _as_host_view(leaf: Any) -> Any:
     return np.asarray(leaf) if plain and devices.on_cpu() else leaf
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@functools.partial(compiling.jit, static_argnums=(0, 1, 2))
 def _over_devices(
     function: Callable[..., Any], axes: Axes, chunk_size: int | None, shared: PyTree, rows: PyTree
 ) -> PyTree:
@@ -148,7 +148,7 @@ def _over_devices(
     return placement.everywhere(results) if jax.process_count() > 1 else results
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@functools.partial(compiling.jit, static_argnums=(0, 1, 2))
 def _in_chunks(
     function: Callable[..., Any], axes: Axes, chunk_size: int | None, *args: PyTree
 ) -> PyTree:

@@ -94,18 +94,15 @@ class Hex(StoneGame):
 
     def paint(self, state: Groups, axes: Any) -> None:
         """Draw the board on matplotlib axes."""
-        angles, last = np.radians(np.arange(30, 390, 60)), self.size - 1
-
-        def cell(row: int, column: int, colour: str, radius: float) -> None:
-            x, y = column + row / 2, row * 3**0.5 / 2
-            axes.fill(x + radius * np.cos(angles), y + radius * np.sin(angles), color=colour, lw=0)
-
-        for along, beyond in itertools.product(range(self.size), (-1, last + 1)):
-            cell(beyond, along, stones.COLOURS[1], 0.2)
-            cell(along, beyond, stones.COLOURS[2], 0.2)
-        for (row, column), owner in np.ndenumerate(self._owners(state)):
-            cell(row, column, stones.BOARD_COLOUR, 0.6)
-            cell(row, column, stones.COLOURS[owner], 0.5)
+        last, cells = self.size - 1, np.array(list(np.ndindex(self.size, self.size)))
+        sides = np.array(list(itertools.product((-1, self.size), range(self.size))))
+        for places, radius, colours in (
+            (sides, 0.2, stones.COLOURS[1]),
+            (sides[:, ::-1], 0.2, stones.COLOURS[2]),
+            (cells, 0.62, stones.BOARD_COLOUR),
+            (cells, 0.5, np.array(stones.COLOURS)[self._owners(state).ravel()]),
+        ):
+            stones.polygons(axes, places @ [[0.5, 3**0.5 / 2], [1, 0]], 6, radius, colours)
         axes.set_title("Player 0 is red, and player 1 yellow", fontsize=9)
         axes.set(xlim=(-1.5, 1.5 * last + 1.5), ylim=(0.87 * last + 1.3, -1.3), aspect="equal")
 

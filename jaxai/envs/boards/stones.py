@@ -21,6 +21,15 @@ def cell_features(names: list[str]) -> Features:
     return Features(*(Feature(name, labels=("empty", "mine", "theirs")) for name in names))
 
 
+def polygons(axes: Any, centres: np.ndarray, corners: int, radius: float, colours: Any) -> None:
+    """Draw regular polygons, all at once since that is several times quicker."""
+    from matplotlib.collections import PolyCollection
+
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    outlines = centres[:, None] + radius * np.stack([np.sin(angles), np.cos(angles)], axis=1)
+    axes.add_collection(PolyCollection(list(outlines), facecolors=colours, linewidths=0))
+
+
 class StoneGame(Environment):
     """A win pays 1 and costs the loser 1. Player 0 moves first, and is drawn as X or in red."""
 
@@ -49,10 +58,8 @@ class StoneGame(Environment):
         owners = self._owners(state)
         rows, columns = owners.shape
         axes.fill([0, columns, columns, 0], [0, 0, rows, rows], color=BOARD_COLOUR)
-        angles = np.linspace(0, 2 * np.pi, 48)
-        for (row, column), owner in np.ndenumerate(owners):
-            x, y = column + 0.5 + 0.4 * np.cos(angles), row + 0.5 + 0.4 * np.sin(angles)
-            axes.fill(x, y, color=COLOURS[owner])
+        centres = np.array(list(np.ndindex(rows, columns)))[:, ::-1] + 0.5
+        polygons(axes, centres, 48, 0.4, np.array(COLOURS)[owners.ravel()])
         axes.set_title("Player 0 is red, and player 1 yellow", fontsize=9)
         axes.set(xlim=(0, columns), ylim=(rows, 0), aspect="equal")
 

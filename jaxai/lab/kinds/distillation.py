@@ -1,6 +1,7 @@
 """Turn agents into trees of several sizes, and measure what each size keeps."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,7 +13,7 @@ from jaxtyping import Float, PRNGKeyArray
 from jaxai import learn, plots, trees
 from jaxai.core.agent import Agent
 from jaxai.core.episode import alternating
-from jaxai.core.execution import prng
+from jaxai.core.execution import compiling, prng
 from jaxai.files.text import make_folder
 from jaxai.lab.config.agents import AnyAgent, fit_agents
 from jaxai.lab.config.agents.base import default_kind
@@ -25,7 +26,7 @@ from jaxai.lab.reports import statistics
 from jaxai.lab.reports.blocks import Listing, Picture, Section, Table
 from jaxai.lab.reports.statistics import Row, mean_columns
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome, estimates_of
-from jaxai.learn.distillation import require_teachable
+from jaxai.learn.distillation import padded, require_teachable, stand_in
 from jaxai.plots import scores
 
 MOST_STUDIES = 32
@@ -84,16 +85,27 @@ class Study(Settings):
 
     def teach(self, key: PRNGKeyArray, max_leaves: int, path: Path) -> Row:
         """Learn a tree, save it, and test it."""
-        options = {name: getattr(self, name) for name in _DEFAULTS}
-        options["opponent"] = self._agents.get("opponent")
-        env, learning = self.environment.built, prng.subkey(key, 0, _LEARNING)
-        found = learn.distill(env, learning, self._agents["teacher"], max_leaves, **options)
+        found = self._learn(key, max_leaves)
         trees.save(found.tree, path, overwrite=True)
         return {
             "leaves": found.tree.num_leaves,
             "agreement": float(found.agreement[found.round]),
-            "returns": self.returns(prng.subkey(key, 0, _TEST), found.tree),
+            "returns": self.returns(prng.subkey(key, 0, _TEST), padded(found.tree)),
         }
+
+    def compiled_calls(self, key: PRNGKeyArray) -> list[Callable[[], Any]]:
+        """Return calls that need the same programs as the study does."""
+        student = padded(stand_in(self.environment.built))
+        calls = [lambda: self.returns(key), lambda: self._learn(key, 1)]
+        return calls + [lambda: self.returns(key, student)] * isinstance(
+            student, trees.DecisionTree
+        )
+
+    def _learn(self, key: PRNGKeyArray, max_leaves: int) -> learn.Distilled:
+        options = {name: getattr(self, name) for name in _DEFAULTS}
+        options["opponent"] = self._agents.get("opponent")
+        env, learning = self.environment.built, prng.subkey(key, 0, _LEARNING)
+        return learn.distill(env, learning, self._agents["teacher"], max_leaves, **options)
 
 
 class Distillation(Experiment):
@@ -115,6 +127,9 @@ class Distillation(Experiment):
         total = sum(len(set(study.max_leaves)) + 1 for study in self.studies.values())
         rows: list[Row] = []
         sections, estimates = [], []
+        job.report("Compiling")
+        for study in self.studies.values():
+            compiling.ahead(*study.compiled_calls(key))
         for name, study in self.studies.items():
             job.report(f"{name}: the teacher", len(rows), total)
             test = functools.partial(study.returns, prng.subkey(key, 0, _TEST))

@@ -2,13 +2,15 @@
 
 import dataclasses
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import jax
 import pydantic
 
 from jaxai import fuzzy
+from jaxai.core.agent import Agent
 from jaxai.core.errors import InputError
 from jaxai.files.agents import load_agent
 from jaxai.fuzzy.formats import fll
@@ -20,6 +22,7 @@ from jaxai.lab.kinds.evolution.evolving import CHAMPION
 from jaxai.lab.kinds.evolution.experiment import Evolution
 from jaxai.lab.kinds.tournament.experiment import MOST_AGENTS, MOST_GAMES, Tournament
 from jaxai.lab.kinds.tournament.report import pairings_table
+from jaxai.lab.play import matches
 from jaxai.studies.fuzzy_evolution import report
 
 EVOLVED = "evolved"
@@ -38,6 +41,7 @@ class FuzzyEvolution(Evolution):
     ]
     games: Annotated[int, pydantic.Field(ge=2, le=MOST_GAMES, multiple_of=2)] = 1000
     ranges: report.Ranges = {}  # noqa: RUF012
+    _rivals: dict[str, Agent]
 
     @pydantic.model_validator(mode="after")
     def _is_a_module_with_rivals(self) -> Self:
@@ -50,13 +54,19 @@ class FuzzyEvolution(Evolution):
             raise fault(f"The champion is exported as FLL, but {error}", "agent") from None
         if EVOLVED in self.rivals:
             raise fault("That is the champion's name. Choose another.", "rivals", EVOLVED)
-        fit_agents(self.environment.built, self.rivals, "rivals")
+        self._rivals = fit_agents(self.environment.built, self.rivals, "rivals")
         for name, (low, high) in self.ranges.items():
             with faults_of("ranges", name):
                 self.environment.built.features.index(name)
             if not low < high:
                 raise fault("Write it as [low, high], with the lower end first.", "ranges", name)
         return self
+
+    def later_calls(self) -> list[Callable[[], Any]]:
+        env, key, module = self.environment.built, jax.random.key(0), self.agent.built.start
+        agents = [*self._rivals.values(), module.replace()]
+        match = matches.Match(env, key, self.games, agents)
+        return [lambda: match.duel(agents[1], agents[0]), lambda: report.replay(env, key, module)]
 
     def run(self, job: Job) -> Outcome:
         evolved, saved = super().run(job), job.folder.path / CHAMPION

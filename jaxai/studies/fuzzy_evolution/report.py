@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from jaxai import fuzzy, plots
 from jaxai.core import episode, pytrees
 from jaxai.core.environment import Environment
+from jaxai.core.execution import compiling
 from jaxai.core.features import Features
 from jaxai.fuzzy.model import probes
 from jaxai.fuzzy.model.rules import terms_of
@@ -32,15 +33,17 @@ _MOST_LISTED_CHANGES = 100
 _FRAMES = 30
 _MOST_REPLAYED_STEPS = 1200
 
+_advance = compiling.jit(episode.advance)
+
 
 def replay(env: Environment, key: PRNGKeyArray, champion: fuzzy.Module) -> Section:
     """Return the last steps of an episode in which the champion has every seat."""
     # One step compiles several times quicker than a batch of whole episodes.
     env, seats = jax.device_put(pytrees.strongly_typed((env, (champion,))))
-    advance, now = jax.jit(episode.advance), jax.jit(episode.begin)(env, key, seats, None)
+    now = jax.jit(episode.begin)(env, key, seats, None)
     last = collections.deque([now], _FRAMES)
     for _ in range(min(env.max_steps, _MOST_REPLAYED_STEPS)):
-        after = advance(env, key, seats, now, 1.0)[0]
+        after = _advance(env, key, seats, now, 1.0)[0]
         if after.length.item() == now.length.item():
             break
         last.append(now := after)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxai.core.errors import InputError, quote
-from jaxai.core.execution.host_rows import in_threads
+from jaxai.core.execution.cpu.host_rows import in_threads
 from jaxai.trees.induction.examples import ANY_CODE, MOST_LABELS, Examples
 from jaxai.trees.model.nodes import Node
 from jaxai.trees.model.precision import are_precise

@@ -27,6 +27,7 @@ from jaxai.trees.model.nodes import (
 )
 from jaxai.trees.model.precision import PreciseFeature
 
+_FILLS = {"feature": LEAF, "threshold": np.inf, "parent": -1, "first_route": -1, "routes": -1}
 _LEAST_ROOM = 64
 _HALF_A_STEP = 1 << 28  # between two float32 numbers, in steps of a float64
 
@@ -239,15 +240,25 @@ def stack(trees: Sequence[DecisionTree]) -> DecisionTree:
     if len({jax.tree.structure(tree) for tree in trees}) != 1:
         raise InputError("A stack needs one or more trees, all of the same features and actions.")
     require_stack_size(len(trees), max(len(tree.feature) for tree in trees), len(trees[0].actions))
-    fills = {"feature": LEAF, "threshold": np.inf, "parent": -1, "first_route": -1, "routes": -1}
 
     def join(path: Any, *arrays: Any) -> Any:
         if not np.ndim(arrays[0]):
             return np.stack(arrays)
-        size, fill = max(map(len, arrays)), fills.get(path[0].name, 0)
+        size, fill = max(map(len, arrays)), _FILLS.get(path[0].name, 0)
         return np.stack([_padded(array, size, fill, array.dtype) for array in arrays])
 
     return jax.tree.map_with_path(join, *trees)
+
+
+def with_room(tree: DecisionTree, nodes: int) -> DecisionTree:
+    """Pad a tree to at least so many nodes. Trees of one size share their compilations."""
+
+    def pad(path: Any, array: Any) -> Any:
+        if not (np.ndim(array) and len(array)):
+            return array
+        return _padded(array, max(len(array), nodes), _FILLS.get(path[0].name, 0), array.dtype)
+
+    return jax.tree.map_with_path(pad, tree)
 
 
 def _all_precise(trees: Sequence[DecisionTree]) -> list[DecisionTree]:

@@ -59,10 +59,10 @@ def test_the_evaluator_is_given_a_batch():
 def test_with_the_solver_it_finds_the_exact_values(seed):
     game = random_game(seed, nodes=16)
     exact = search.expectimax(game, KEY, jnp.int32(0))
-    found = search.mcts(game, KEY, jnp.int32(0), 3000, solver=True, leaves=8)
-    plain = search.mcts(game, KEY, jnp.int32(0), 3000, solver=True)
-    assert found.solved.sum() >= plain.solved.sum() > 0
-    np.testing.assert_allclose(found.values[found.solved], exact.values[found.solved], atol=1e-5)
+    options = {"tree_policy": search.UCB1(50), "solver": True, "leaves": 8}
+    found = search.mcts(game, KEY, jnp.int32(0), 3000, **options)
+    np.testing.assert_array_equal(found.solved, exact.solved)
+    np.testing.assert_allclose(found.values, exact.values, atol=1e-5)
 
 
 @slow

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import jax
@@ -13,7 +13,7 @@ from jaxai.core import pytrees
 from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError
-from jaxai.core.execution import prng
+from jaxai.core.execution import compiling, prng
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan
 from jaxai.evolve.loop import Progress
@@ -178,11 +178,15 @@ class Evolution(Experiment):
             point._evolved.append(run)
 
     def run(self, job: Job) -> Outcome:
-        evolve_all([run := self._evolved.pop() if self._evolved else self._resumed(job)])
+        run = self._evolved.pop() if self._evolved else self._resumed(job)
+        if not (run.is_finished or job.brief):
+            drawing = report.compiled_calls(run.start, self.policy_map, self.replays)
+            compiling.ahead(run.upcoming().advanced, run.progress.score_afresh, *drawing)
+            compiling.ahead(*self.later_calls())
+        evolve_all([run])
         progress = run.progress
         job.report("Testing the champions")
-        champions = progress.searches.champion
-        fresh = generation.score_afresh(progress.plan, progress.keys, champions)
+        champions, fresh = progress.searches.champion, progress.score_afresh()
         summary = results.summary(progress, jax.device_get(fresh), self.strategy.kind)
         if self.seeds > 1:
             folder = make_folder(job.folder.path / "champions")
@@ -199,6 +203,10 @@ class Evolution(Experiment):
         rows, headline = results.rows(progress), report.headline(summary)
         estimates = results.estimates(summary, results.game(progress).env.return_range)
         return Outcome(summary, rows, headline, sections, warnings, estimates)
+
+    def later_calls(self) -> Sequence[Callable[[], Any]]:
+        """Return calls like those that a subclass makes afterwards, to be compiled meanwhile."""
+        return ()
 
     def _resumed(self, job: Job) -> Evolving:
         job.report("Compiling")

@@ -1,7 +1,7 @@
 """The tables, figures and replays of an evolution."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -14,6 +14,7 @@ from jaxai import evolve, networks, plots
 from jaxai.core import episode, pytrees
 from jaxai.core.agent import Agent, View
 from jaxai.core.environment import Environment
+from jaxai.core.execution import compiling
 from jaxai.core.features import Features
 from jaxai.evolve import episodes
 from jaxai.evolve.loop import Progress
@@ -86,6 +87,14 @@ def sections(
     ]
 
 
+def compiled_calls(
+    start: Progress, policy_map: tuple[str, str] | None, replays: bool
+) -> list[Callable[[], Any]]:
+    """Return calls that need the same programs as `sections` does."""
+    calls: list[Callable[[], Any]] = [lambda: _policy(start, start, policy_map)]
+    return calls + [lambda: _replays(start, start, 0)] * replays
+
+
 def _champions(summary: Row) -> Section:
     def row(one: Row) -> list[object]:
         ends = [_cell(one["fitness_low"]), _cell(one["fitness_high"])]
@@ -130,7 +139,7 @@ def _policy(first: Progress, last: Progress, names: tuple[str, str] | None) -> l
     return [Section("The policy", [Picture(figure, caption)])]
 
 
-@functools.partial(jax.jit, static_argnums=4)
+@functools.partial(compiling.jit, static_argnums=4)
 def _first_action(
     env: Environment, members: Agent, across: Array, up: Array, names: tuple[str, str]
 ) -> Array:
@@ -194,7 +203,7 @@ def _replay(task: evolve.Play, players: Agent) -> plots.Replay:
     return replay_of(table.env, [of_seed(states, frame) for frame in frames], captions)
 
 
-@functools.partial(jax.jit, static_argnums=4)
+@functools.partial(compiling.jit, static_argnums=4)
 def _frames(
     table: episodes.Table, key: PRNGKeyArray, players: Agent, stops: Array, shared: bool
 ) -> Any:
