@@ -52,14 +52,19 @@ lint: $(UV)
 	.venv/bin/lint-imports
 
 bench: $(UV)
+ifeq ($(firstword $(ONLY)),gpu_counts)
+# XLA's GPU compiler takes 4 GB and a newer Python, so it gets an environment of its own.
+	$(UV) venv --quiet --allow-existing --python "$(NEWER_PYTHON)" .tools/h100
+	$(UV) pip install --quiet --python .tools/h100 --editable ".[cuda]" gymnax mctx pgx six
+	.tools/h100/bin/python -m experiments.benchmarks.$(ONLY)
+else
 	$(SYNC) --group bench
 	.venv/bin/python -m experiments.benchmarks $(ONLY)
+endif
 
 gpu: $(UV)
 	$(SYNC) --group bench --extra cuda
-	.venv/bin/jaxai run safe_or_gamble --device gpu --out "$$(mktemp -d)"
-	XLA_FLAGS= XLA_PYTHON_CLIENT_PREALLOCATE=false .venv/bin/pytest -q -n 4 --dist worksteal -m "not slow"
-	.venv/bin/python -m experiments.benchmarks $(ONLY)
+	.venv/bin/python -m experiments.gpu $(or $(ONLY),all)
 
 reference: $(UV)
 	$(SYNC)

@@ -4,10 +4,11 @@ import jax
 import numpy as np
 import pytest
 
-from jaxai import RandomAgent, envs, learn, rollout, search, trees
+from jaxai import RandomAgent, envs, learn, networks, rollout, search, trees
 from jaxai.core.execution import stacking
 from jaxai.lab.catalogue import shipped_configs
 from jaxai.lab.loading import load_config
+from jaxai.lab.play import matches
 from jaxai.learn import self_play
 from jaxai.learn.student import Student, practise
 from jaxai.trees.induction import counting
@@ -69,6 +70,20 @@ def test_self_play_and_distillation():
 
     assert lowers(iteration, KEY)
     assert lowers(lambda key: practise(game, apprentice, key, 0)[1], KEY)
+
+
+def test_a_small_network_multiplies_in_full_precision_unless_told_otherwise():
+    network, rows = networks.mlp(KEY, (40, 40, 2)), np.ones((3, 40), "f4")
+    assert str(jax.make_jaxpr(network)(rows)).count("Precision.HIGHEST, Precision.HIGHEST") == 2
+    with jax.default_matmul_precision("bfloat16"):
+        assert "HIGHEST" not in str(jax.make_jaxpr(network)(rows))
+
+
+@pytest.mark.slow
+def test_a_match_is_played_in_one_piece():
+    pieces = []
+    matches.Match(envs.make("safe_or_gamble"), KEY, 3000, played=pieces.append).solo(RandomAgent())
+    assert pieces == [3000]
 
 
 @pytest.mark.slow

@@ -1,8 +1,10 @@
 from pathlib import Path
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
+
+from tests.marks import Peer
+
+nbclient, nbformat = Peer("nbclient"), Peer("nbformat")
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
@@ -21,5 +23,7 @@ def test_a_notebook_runs_and_shows_its_figures(path, tmp_path):
 
     notebook = nbformat.read(path, as_version=4)
     stored = figures(notebook)
-    NotebookClient(notebook, timeout=1200, resources={"metadata": {"path": tmp_path}}).execute()
+    nbclient.NotebookClient(
+        notebook, timeout=1200, resources={"metadata": {"path": tmp_path}}
+    ).execute()
     assert figures(notebook) == stored >= 2

@@ -6,6 +6,7 @@ import sys
 BENCHMARKS = (
     "search",
     "search_features",
+    "own_games",
     "search_strength",
     "fuzzy",
     "evolution",
@@ -17,6 +18,7 @@ BENCHMARKS = (
 if __name__ == "__main__":
     names = sys.argv[1:] or BENCHMARKS
     if unknown := set(names) - set(BENCHMARKS):
-        sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {', '.join(BENCHMARKS)}.")
+        known = ", ".join(BENCHMARKS)
+        sys.exit(f"There is no benchmark {min(unknown)}. Choose from {known}, or gpu_counts alone.")
     statuses = [subprocess.call([sys.executable, "-m", f"{__package__}.{name}"]) for name in names]
     sys.exit(any(statuses))

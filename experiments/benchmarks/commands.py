@@ -1,9 +1,12 @@
-"""How long jaxai takes to start, and what a sweep gains from running its points as a batch."""
+"""How long commands take: to start, to sweep, and with nothing compiled."""
 
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -15,6 +18,7 @@ from experiments.benchmarks.timing import Contender
 from jaxai import lab
 from jaxai.lab.sweeps import points
 
+COLD_CONFIGS = ("connect_four", "forager", "distill", "raven_arena")
 POINTS = 32
 SWEEP = [
     *("seeds=1", "generations=30", "max_steps=50", "strategy.population_size=64"),
@@ -44,10 +48,28 @@ def sweep(name: str, at_once: int) -> Contender:
     return Contender(name, POINTS, run)
 
 
-def main() -> None:
-    """Check that a batch changes no result, time everything, and print the table."""
-    jaxai.use_all_cores()
-    timing.print_setting()
+def cold_seconds(config: str, checkout: str | Path) -> float:
+    """Time a shipped config in a new process, with an empty cache of compiled programs."""
+    with tempfile.TemporaryDirectory() as folder:
+        variables = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
+        command = [sys.executable, "-m", "jaxai", "run", config, "--out", f"{folder}/run"]
+        start = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True, cwd=checkout, env=variables)
+        return time.perf_counter() - start
+
+
+def cold() -> None:
+    """Time whole configs, beside any other checkouts that `JAXAI_OTHER_CHECKOUTS` lists."""
+    others = os.environ.get("JAXAI_OTHER_CHECKOUTS", "").split()
+    checkouts = [Path(__file__).parents[2], *others]
+    rows = (
+        [name, *(f"{cold_seconds(name, at):.1f} s" for at in checkouts)] for name in COLD_CONFIGS
+    )
+    timing.print_table(["Cold", "This checkout", *others], rows)
+
+
+def warm() -> None:
+    """Check that a batch changes no result, and time starts and sweeps."""
     starts = [process(text, "-c", text) for text in ("import jax", "import jaxai")]
     starts.append(process("jaxai --help", "-m", "jaxai", "--help"))
     sweeps = [sweep(f"{POINTS} points as a batch", POINTS), sweep("The same in turn", 1)]
@@ -60,6 +82,15 @@ def main() -> None:
         for one in starts + sweeps
     ]
     timing.print_table(["Work", "Median", "The first time"], rows)
+
+
+def main() -> None:
+    """Print each part's table."""
+    parts = timing.chosen({"warm": warm, "cold": cold})
+    jaxai.use_all_cores()
+    timing.print_setting()
+    for part in parts:
+        part()
 
 
 if __name__ == "__main__":

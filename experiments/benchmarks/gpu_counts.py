@@ -53,6 +53,22 @@ def puct() -> list[Work]:
     )
 
 
+def leaves() -> list[Work]:
+    """Return PUCT on one tree with a network of three layers, at 1 and at 16 leaves a round."""
+    game, key = envs.make("connect_four"), jax.random.key(0)
+    evaluator = learn.SelfPlay(hidden=(512, 512, 512)).init(game, key).evaluator
+
+    def one_tree(count: int, key: jax.Array, state: Any, evaluator: Any) -> Any:
+        options = {"tree_policy": search.PUCT(), "evaluator": evaluator, "leaves": count}
+        return search.mcts(game, key, state, 512, **options)
+
+    args = (key, game.parse("start"), evaluator)
+    return [
+        Work(f"jaxai: one tree, leaves={n}", functools.partial(one_tree, n), args, 512)
+        for n in (1, 16)
+    ]
+
+
 def gumbel() -> list[Work]:
     """Return Gumbel search on the same."""
     return _pgx_search(
@@ -115,7 +131,7 @@ def deciding() -> list[Work]:
     ]
 
 
-PARTS = {part.__name__: part for part in (puct, gumbel, uct, cartpole, playing, deciding)}
+PARTS = {part.__name__: part for part in (puct, leaves, gumbel, uct, cartpole, playing, deciding)}
 
 
 def row(work: Work) -> list[object]:

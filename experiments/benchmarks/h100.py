@@ -5,6 +5,7 @@ loop launches, and a run on the CPU shows how many turns there are.
 """
 
 import collections
+import contextlib
 import functools
 import math
 import re
@@ -61,17 +62,24 @@ class Counts(NamedTuple):
     copied: float
 
 
-def count(function: Callable[..., Any], *args: Any) -> tuple[Counts, Any]:
-    """Return the counts for `function(*args)`, and its result."""
+@contextlib.contextmanager
+def gpu_form() -> Iterator[None]:
+    """Give programs the form that they have on a GPU, wherever they run."""
     jax.clear_caches()  # or a program that was traced for the CPU could be reused
     with mock.patch("jax.default_backend", lambda: "gpu"):
+        yield
+    jax.clear_caches()
+
+
+def count(function: Callable[..., Any], *args: Any) -> tuple[Counts, Any]:
+    """Return the counts for `function(*args)`, and its result."""
+    with gpu_form():
         program, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
         arrays, runs = jax.tree.leaves(args), Runs()
         results = jax.jit(functools.partial(_replay, program, "", runs))(*arrays)
         jax.block_until_ready(results)
         jax.effects_barrier()
         text = _compile(functools.partial(_replay, program, "", None), arrays)
-    jax.clear_caches()
     total = sum(times * np.array(cost) for times, cost, _ in steps(text, runs))
     return Counts(*total), jax.tree.unflatten(jax.tree.structure(shapes), results)
 

@@ -1,19 +1,26 @@
-"""How well searches play at equal simulations, on Connect Four, with seats swapped."""
+"""How well searches play Connect Four. Name parts to run only those."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import timing
+from experiments.benchmarks import h100, timing
 from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.search import UCT_EXPLORATION, first_states
-from jaxai import envs, search
+from experiments.benchmarks.timing import Contender
+from jaxai import envs, learn, search
+from jaxai.core.execution import devices
 from jaxai.lab.play import matches
 
 SIMULATIONS = 256
 GAMES = 2000
+SOLVED_SETS, SOLVED_SIMULATIONS = ("L3_R1", "L2_R1", "L2_R2", "L1_R3"), 600
+NETWORKS, TRAINING_ITERATIONS = [(128, 128), (1024, 1024), (512, 512, 512)], 12
+LEAVES, SECONDS_A_MOVE, TIMED_GAMES = 16, 0.008, 400
 
 
 def against_openspiel(game: Any, agent: search.MCTS) -> dict[str, Any]:
@@ -35,28 +42,108 @@ def against_openspiel(game: Any, agent: search.MCTS) -> dict[str, Any]:
     return matches.scored(returns.count(1), returns.count(0), returns.count(-1))
 
 
-def main() -> None:
-    """Play the matches, and print their scores."""
-    jaxai.use_all_cores()
-    timing.print_setting("open_spiel")
+def equal_simulations() -> None:
+    """Play matches with seats swapped, and print their scores."""
     game, key = envs.make("connect_four"), jax.random.key(0)
     plain = search.MCTS(SIMULATIONS, search.UCB1(UCT_EXPLORATION))
     results = {
-        f"{name} against plain UCT": matches.duel(game, key, agent, plain, GAMES, lambda _: None)
+        f"{name} against plain UCT": matches.Match(game, key, GAMES).duel(agent, plain)
         for name, agent in [
             ("The solver", plain.replace(solver=True)),
             ("Subtree reuse", plain.replace(reuse=True)),
+            (f"{LEAVES} leaves a round", plain.replace(leaves=LEAVES)),
         ]
     }
     if timing.installed("pyspiel"):
         alike = plain.replace(final_choice=search.most_visits)
         results["Plain UCT against OpenSpiel's"] = against_openspiel(game, plain)
         results["The same, choosing by visits as OpenSpiel does"] = against_openspiel(game, alike)
+    _print_scores(f"At {SIMULATIONS} simulations", results)
+
+
+def _print_scores(title: str, results: dict[str, Any]) -> None:
     rows = [
         [name, r["games"], f"{r['score']:.1%}", f"{r['score_low']:.1%} to {r['score_high']:.1%}"]
         for name, r in results.items()
     ]
-    timing.print_table([f"At {SIMULATIONS} simulations", "Games", "Score", "95% interval"], rows)
+    timing.print_table([title, "Games", "Score", "95% interval"], rows)
+
+
+def solved() -> None:
+    """Print the share of solved positions in which UCT gives away a win or a draw."""
+    if not (folder := os.environ.get("JAXAI_TEST_DATA")):
+        print("JAXAI_TEST_DATA isn't set, so the solved positions are left out.\n")
+        return
+    game, files = envs.make("connect_four"), Path(folder, "connect_four")
+    texts = [(files / f"per_move_{name}.txt").read_text() for name in SOLVED_SETS]
+    lines = [line.split() for text in texts for line in text.splitlines()]
+    states = envs.stack([game.parse(line[0]) for line in lines])
+    results = np.sign([[-99 if cell == "x" else int(cell) for cell in line[2:]] for line in lines])
+
+    def mistakes(name: str) -> list[str]:
+        keys = jax.random.split(jax.random.key(0), 3)
+        moves = np.array(
+            [search.mcts(game, key, states, SOLVED_SIMULATIONS).action for key in keys]
+        )
+        wrong = results[np.arange(len(lines)), moves] < results.max(1)
+        return [name, *(f"{share:.1%}" for share in wrong.reshape(3, len(texts), -1).mean((0, 2)))]
+
+    rows = [mistakes("As it runs here")]
+    if devices.on_cpu():
+        with h100.gpu_form():
+            rows.append(mistakes("In its form for a GPU"))
+    timing.print_table([f"Mistakes at {SOLVED_SIMULATIONS} simulations", *SOLVED_SETS], rows)
+
+
+def leaves() -> None:
+    """Time one tree at 1 and at 16 leaves a round, and let the two play at equal time."""
+    game, key, rows = envs.make("connect_four"), jax.random.key(0), []
+    state = game.parse("44")
+    for hidden in NETWORKS:
+        method = learn.SelfPlay(hidden=hidden, parallel_games=256)
+        training = method.init(game, key)
+        for _ in range(TRAINING_ITERATIONS * (hidden == NETWORKS[-1])):
+            training, _ = method.step(game, key, training)
+        options = {
+            "tree_policy": search.PUCT(),
+            "evaluator": jax.device_put(jax.device_get(training.evaluator)),
+        }
+
+        def contender(count: int, options: dict[str, Any] = options) -> Contender:
+            def run(seed: int) -> Any:
+                return search.mcts(game, jax.random.key(seed), state, 512, leaves=count, **options)
+
+            return Contender(f"{count} a round", 512, run)
+
+        pair = [contender(1), contender(LEAVES)]
+        for one in pair:
+            one.warm_up()
+        timing.race(pair)
+        rates = [f"{one.rate:,.0f}" for one in pair]
+        rows.append([" x ".join(map(str, hidden)), *rates, f"{pair[1].rate / pair[0].rate:.1f}x"])
+    timing.print_table(
+        ["Hidden layers", "Simulations/s, 1 leaf", f"{LEAVES} leaves", "Ratio"], rows
+    )
+
+    few, many = (round(one.rate * SECONDS_A_MOVE) for one in pair)
+    agents = search.MCTS(many, leaves=LEAVES, **options), search.MCTS(few, **options)
+    duel = matches.Match(game, key, TIMED_GAMES).duel(
+        *(matches.RandomOpening(a, 2) for a in agents)
+    )
+    name = f"{many} simulations at {LEAVES} leaves, against {few} at 1"
+    _print_scores(f"The last network, at {SECONDS_A_MOVE * 1000:.0f} ms a move", {name: duel})
+
+
+PARTS = {part.__name__: part for part in (equal_simulations, solved, leaves)}
+
+
+def main() -> None:
+    """Print each part's tables."""
+    parts = timing.chosen(PARTS)
+    jaxai.use_all_cores()
+    timing.print_setting("open_spiel")
+    for part in parts:
+        part()
 
 
 if __name__ == "__main__":

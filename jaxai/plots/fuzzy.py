@@ -162,11 +162,11 @@ def fuzzy_surface(
     inputs = {name: sum(pair) / 2 for name, pair in ends.items()} | dict(at or {})
     grid = dict(zip(names, np.meshgrid(*lines), strict=True))
     # With every input in one shape, all the surfaces of a module share a compilation.
-    inputs = {n: np.full_like(grid[names[0]], value) for n, value in inputs.items()}
+    fixed = {n: np.full_like(grid[names[0]], value) for n, value in inputs.items()}
     heights = {}
     for title, module in named.items():
         (shown,) = _picked(list(module.outputs), "output", output)
-        found = fuzzy.evaluate(module, inputs | grid)[shown]
+        found = fuzzy.evaluate(module, fixed | grid)[shown]
         heights[title] = np.broadcast_to(found, grid[names[0]].shape)
     if len(names) == 1:
         curves = {title: np.array([lines[0], y]) for title, y in heights.items()}

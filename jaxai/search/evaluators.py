@@ -84,7 +84,7 @@ class _Playout(NamedTuple):
     returns: tuple[Array, ...]  # an array each: under `vmap`, a short last axis rules out SIMD
     length: Array
     weight: Array
-    action: Array
+    drawn: Array  # for the next move
 
 
 def _play_at_random(
@@ -92,22 +92,25 @@ def _play_at_random(
 ) -> Returns:
     """The hottest loop of UCT, so it makes no views or needless keys, and has no moves to check."""
 
-    # A move is chosen a turn ahead, so that it isn't worked out again for each use of it.
-    def choose(state: State, number: ArrayLike) -> Array:
-        return jnp.int32(env.random_action(state, prng.bits(key, number)))
+    # What is drawn a turn ahead isn't worked out again for each use of it. That pays for the whole
+    # move, unless chance makes the state that it depends on costly.
+    def draw(state: State, number: ArrayLike) -> Array:
+        bits = prng.bits(key, number)
+        return bits if env.stochastic else jnp.int32(env.random_action(state, bits))
 
     def move(now: _Playout) -> _Playout:
         luck = prng.subkey(key, now.length) if env.stochastic else None
-        after, rewards = env.transition(now.state, now.action, luck)
+        action = env.random_action(now.state, now.drawn) if env.stochastic else now.drawn
+        after, rewards = env.transition(now.state, action, luck)
         paid = now.weight * jnp.asarray(rewards, jnp.float32)
         paid = jnp.where(now.playing, paid, 0.0)
         returns = tuple(total + paid[player] for player, total in enumerate(now.returns))
         playing = now.playing & ~env.done(after) & (now.length + 1 < max_steps)
-        action = choose(after, now.length + 1)
-        return _Playout(after, playing, returns, now.length + 1, now.weight * discount, action)
+        drawn = draw(after, now.length + 1)
+        return _Playout(after, playing, returns, now.length + 1, now.weight * discount, drawn)
 
     nothing, playing = (jnp.float32(0),) * env.num_players, ~env.done(state) & (max_steps > 0)
-    start = _Playout(state, playing, nothing, jnp.int32(0), jnp.float32(1), choose(state, 0))
+    start = _Playout(state, playing, nothing, jnp.int32(0), jnp.float32(1), draw(state, 0))
     # Under `vmap`, a finished game plays on unpaid, which is cheaper than holding it still. Only a
     # rule with an open-ended loop could be harmed by the meaningless states that follow.
     repeat = loops.repeat_each if has_open_loop(env) else loops.repeat

@@ -1,9 +1,11 @@
-import chex
 import jax
 import jax.numpy as jnp
 import pytest
 
 from jaxai import Component, Feature, Features, InputError
+from tests.marks import Peer
+
+chex = Peer("chex")
 
 
 class Weather(Component):

@@ -139,3 +139,19 @@ def test_two_agents_in_many_seats_play_as_separate_copies_would():
     ]
     np.testing.assert_allclose(*played, atol=1e-6)
     assert (np.sign(played[0]) == [1, -1] * 4).all()
+
+
+def test_agents_that_differ_in_a_few_numbers_share_their_code_and_keep_their_own():
+    traced = []
+
+    class Fixed(Agent):
+        place: float
+
+        def act(self, env, key, view, memory):
+            traced.append(self)
+            return jnp.int32(jnp.minimum(self.place + (~view.legal).sum() // 2, 8)), memory
+
+    game = envs.make("tic_tac_toe")
+    played = rollout(game, jax.random.key(0), [Fixed(0), Fixed(5)], 1, record=True)
+    assert played.steps.action[0, :5].tolist() == [0, 5, 1, 6, 2]
+    assert len(traced) == 1

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxai import Agent, InputError, RandomAgent, envs, evolve, networks, rollout
-from jaxai.core.execution import prng
+from jaxai.core.execution import prng, rounds
 from jaxai.evolve import generation
 from jaxai.evolve.loop import Progress
 from tests.games import END, Tug, table_game
@@ -33,6 +33,37 @@ def test_packed_episodes_are_those_of_rollout():
     expected = jax.vmap(lambda agent: rollout(env, keys, agent, max_steps=140).returns)(population)
     assert scores.returns.min() < 16 and scores.returns.max() == 140
     np.testing.assert_array_equal(scores.returns, expected[..., 0])
+
+
+@pytest.mark.slow
+def test_on_a_gpu_seeds_run_side_by_side_and_finished_episodes_are_packed(as_on_a_gpu, monkeypatch):
+    env, keys = envs.make("cartpole", max_steps=150), jax.random.split(KEY, 3)
+    make = jax.jit(jax.vmap(lambda key: networks.policy(env, key, (3,))))
+    population, task = make(jax.random.split(KEY, 67)), evolve.Play(env, episodes=3, max_steps=141)
+    expected = np.stack([task.evaluate(key, population).returns for key in keys])
+    seeds = jax.jit(jax.vmap(lambda key: task.evaluate(key, population).returns))
+    in_turn = "length=3\n"  # a loop over the seeds
+    assert (in_turn in str(seeds.trace(keys).jaxpr)) == (jax.default_backend() == "cpu")
+    monkeypatch.setattr(rounds, "_ACCELERATOR_NUMBERS", 0)
+    monkeypatch.setattr(rounds, "_LEAST_ACCELERATOR_GROUP", 16)
+    with as_on_a_gpu():
+        np.testing.assert_array_equal(seeds(keys), expected)
+        assert in_turn not in str(seeds.trace(keys).jaxpr)
+    assert expected.min() < 16 and expected.max() == 141
+
+
+def test_a_solved_run_ends_at_the_generation_that_solved_it_and_can_be_continued_twice():
+    def bowl(x):
+        return -(x**2).sum()
+
+    strategy, keys = evolve.CMAES(), jax.random.split(KEY, 3)
+    free = evolve.run(bowl, keys, np.ones(3), strategy, 40)
+    needed = (free.history["champion_fitness"] >= -1e-3).argmax(1)
+    early = evolve.run(bowl, keys, np.ones(3), strategy, 2, target=-1e-3)
+    for _ in range(2):
+        solved = evolve.run(bowl, keys, early, strategy, 40, target=-1e-3)
+        assert solved.generation.tolist() == needed.tolist()
+        assert solved.history["best_fitness"].shape == (3, needed.max() + 1)
 
 
 def test_a_member_plays_an_opponent_from_both_sides():

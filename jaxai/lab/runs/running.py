@@ -50,8 +50,15 @@ def carry_out(experiment: Runnable, job: Job, name: str) -> Outcome:
     return outcome
 
 
+def _version(library: str) -> str:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:  # a checkout can run without being installed
+        return "not installed"
+
+
 def _platform_facts() -> dict[str, Any]:
-    versions = {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    versions = {name: _version(name) for name in _LIBRARIES}
     return {
         "versions": {"python": platform.python_version()} | versions,
         "devices": devices.description(),

@@ -5,7 +5,7 @@ has to select between two whole trees.
 """
 
 import dataclasses
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -68,7 +68,7 @@ class GrowingTree(Tree):
         return edges._replace(visits=visits, values=values, trials=edges.trials + pending.sum())
 
 
-def _tables(tree: Tree) -> dict[str, Array]:
+def _tables(tree: Tree) -> dict[str, Any]:
     return {field.name: getattr(tree, field.name) for field in dataclasses.fields(Tree)}
 
 
@@ -140,12 +140,14 @@ def attach(
     row = jnp.where(adding, tree.size, spare_row(tree))
     leaf = Leaf(step[0], jnp.asarray(step[1], jnp.float32), row)
     tree = _write_row(env, tree, edge, leaf)
+    above, link = jnp.where(adding, edge.node, row), row
     if tree.sibling is not None:
-        latest = read_before_writing(tree.children, edge.node, edge.action)
+        latest = read_before_writing(tree.children, above, edge.action)
+        link = jnp.where(adding, row, latest)  # so that the write waits for the read
         tree = tree.replace(sibling=write(tree.sibling, jnp.maximum(latest, Tree.NONE), row))
     if tree.outcome_hashes is not None and outcome_hashes is not None:
         tree = tree.replace(outcome_hashes=write(tree.outcome_hashes, outcome_hashes, row))
-    children = write(tree.children, row, jnp.where(adding, edge.node, row), edge.action)
+    children = write(tree.children, link, above, edge.action)
     return tree.replace(children=children, size=tree.size + adding), leaf
 
 

@@ -42,9 +42,8 @@ def climb(
 ) -> GrowingTree:
     """Call `visit` on each stretch of the path from `edge` up to the root."""
     spare = spare_row(tree)
-    Climb = tuple[GrowingTree, Path, T]
 
-    def rise(now: Climb) -> Climb:
+    def rise(now: tuple[GrowingTree, Path, T]) -> tuple[GrowingTree, Path, T]:
         tree, path, carried = now
         tree, carried = visit(tree, path, carried)
         top = path.nodes.ravel()[-1]

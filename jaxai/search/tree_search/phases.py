@@ -170,7 +170,7 @@ def backpropagate(
     leaf: Leaf,
     returns: Returns,
     wanted: Bool[Array, ""],
-    counted: ArrayLike = True,
+    counted: Bool[Array, ""] | bool = True,
 ) -> GrowingTree:
     """Backpropagation: count a visit on each edge up to the root, and extend its mean return.
 

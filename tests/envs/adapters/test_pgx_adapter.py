@@ -1,9 +1,11 @@
 import jax
 import numpy as np
-import pgx
 import pytest
 
 from jaxai import InputError, RandomAgent, envs, rollout, search
+from tests.marks import Peer
+
+pgx = Peer("pgx")
 
 KEY = jax.random.key(0)
 

@@ -1,10 +1,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pyspiel
 import pytest
 
 from jaxai import InputError, RandomAgent, envs, rollout
+from tests.marks import Peer
+
+pyspiel = Peer("pyspiel")
 
 KEY = jax.random.key(0)
 

@@ -4,11 +4,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from endplay.dds import solve_board
-from endplay.types import Card, Deal, Denom, Player
 from scipy import stats
 
 from jaxai import InputError, RandomAgent, envs, rollout, search
+
+pytest.importorskip("endplay")
+from endplay.dds import solve_board
+from endplay.types import Card, Deal, Denom, Player
 
 KEY = jax.random.key(0)
 SEATS = [Player.south, Player.west, Player.north, Player.east]

@@ -3,8 +3,6 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 from experiments.benchmarks import evolution as benchmark
@@ -12,6 +10,10 @@ from experiments.benchmarks.peers import evolution as evolution_peers
 from jaxai import InputError, evolve
 from jaxai.evolve.strategies import strategy as ranking
 from jaxai.evolve.strategies.draws import Draws
+
+pytest.importorskip("hypothesis")
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 KEY = jax.random.key(0)
 STRATEGIES = {

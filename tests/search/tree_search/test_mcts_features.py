@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import mctx
 import numpy as np
 import pytest
 from jax.tree_util import Partial
@@ -21,6 +20,9 @@ from tests.games import (
     random_game,
     random_lottery,
 )
+from tests.marks import Peer
+
+mctx = Peer("mctx")
 
 KEY = jax.random.key(0)
 GAME = envs.make("connect_four")

@@ -4,14 +4,16 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import mctx
 import numpy as np
-import pyspiel
 import pytest
 from jax.tree_util import Partial
 
 from jaxai import Agent, envs, search
 from tests.games import END, random_game, table_game
+from tests.marks import Peer
+
+mctx = Peer("mctx")
+pyspiel = Peer("pyspiel")
 
 KEY = jax.random.key(0)
 

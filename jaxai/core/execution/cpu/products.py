@@ -25,21 +25,22 @@ def dot(operation: JaxprEqn, left: Array, right: Array) -> Array:
     result, (contracted, batch) = operation.outvars[0].aval, operation.params["dimension_numbers"]
     wide, shared = _accumulator(result.dtype), len(batch[0])
 
-    def arranged(array: Array, side: int) -> Array:
-        free = [axis for axis in range(array.ndim) if axis not in contracted[side] + batch[side]]
-        alone = [[axis] for axis in (*batch[side], *free)]
-        return _grouped(array.astype(wide), contracted[side], *alone)
+    def slices(array: Array, side: int) -> Callable[[Any], Array]:
+        summed = contracted[side]
+        kept = [*batch[side], *(n for n in range(array.ndim) if n not in summed + batch[side])]
+        if len(summed) == 1 and sorted(kept) == kept and summed[0] < array.ndim - 1:
+            return functools.partial(_row, array.astype(wide), axis=summed[0])  # with no copy
+        return functools.partial(_row, _grouped(array.astype(wide), summed, *([n] for n in kept)))
 
-    left, right = arranged(left, 0), arranged(right, 1)
-    # Each side gets a unit axis for each free axis of the other.
-    after = range(left.ndim - 1, result.ndim)
-    between = range(shared, left.ndim - 1)
+    first, second, rank = slices(left, 0), slices(right, 1), left.ndim - len(contracted[0])
 
     def add(number: Any, total: Array) -> Array:
-        first, second = _row(left, number), _row(right, number)
-        return total + jnp.expand_dims(first, after) * jnp.expand_dims(second, between)
+        # Each side gets a unit axis for each free axis of the other.
+        column = jnp.expand_dims(first(number), range(rank, result.ndim))
+        return total + column * jnp.expand_dims(second(number), range(shared, rank))
 
-    return _fold(len(left), add, jnp.zeros(result.shape, wide)).astype(result.dtype)
+    count = math.prod(left.shape[axis] for axis in contracted[0])
+    return _fold(count, add, jnp.zeros(result.shape, wide)).astype(result.dtype)
 
 
 def convolution(operation: JaxprEqn, inputs: Array, weights: Array) -> Array:
@@ -133,8 +134,8 @@ def _grouped(array: Array, *groups: Sequence[int]) -> Array:
     return array.transpose([axis for group in groups for axis in group]).reshape(sizes)
 
 
-def _row(array: Any, number: Any) -> Array:
-    return lax.dynamic_index_in_dim(array, number, 0, False, allow_negative_indices=False)
+def _row(array: Any, number: Any, axis: int = 0) -> Array:
+    return lax.dynamic_index_in_dim(array, number, axis, False, allow_negative_indices=False)
 
 
 def _fold(count: int, step: Callable[[Any, Array], Array], total: Array) -> Array:
