@@ -49,5 +49,7 @@ def _print(speed: "Speed", unit: str) -> None:
         print(f"             {obstacle}")
     if (more := len(speed.path.obstacles) - _MOST_OBSTACLES) > 0:
         print(f"             and {more} more")
+    if speed.path.obstacles:
+        print("             docs/fast_rules.md says what to do about each kind.")
     print(f"  speed      {float(f'{speed.rate:.3g}'):,.0f} {unit} a second")
     print(f"  compiling  {speed.compiling:.1f} s")

@@ -69,16 +69,19 @@ def roster(seats: Sequence[Agent], others: Sequence[Agent] = ()) -> Agent:
 
     All seatings of as many agents, from among these and `others`, share that compilation.
     """
-    alike: dict[str, list[Agent]] = {}
+    alike: dict[Any, list[Agent]] = {}
     for agent in {id(agent): agent for agent in (*seats, *others)}.values():
         alike.setdefault(_form(agent), []).append(agent)
-    agents = [one for form in sorted(alike) for one in alike[form][: len(set(map(id, seats)))]]
+    agents = [
+        one for form in sorted(alike, key=str) for one in alike[form][: len(set(map(id, seats)))]
+    ]
     owners = [list(map(id, agents)).index(id(agent)) for agent in seats]
     return _Roster(tuple(agents), np.array(owners, np.int32))
 
 
-def _form(agent: Agent) -> str:
-    return str(jax.tree.flatten(jax.tree.map(jnp.shape, agent)))
+def _form(agent: Agent) -> Any:
+    leaves, structure = jax.tree.flatten(agent)
+    return structure, tuple((jnp.shape(leaf), jnp.result_type(leaf)) for leaf in leaves)
 
 
 def alternating(env: Environment, first: T, second: T) -> list[T]:

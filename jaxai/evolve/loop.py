@@ -88,7 +88,7 @@ class Progress:
             return self
         now, target = (
             dataclasses.replace(self, searches=_copy(self.searches)),
-            float(self.plan.target),
+            np.asarray(self.plan.target),
         )
         while now.generations <= last:
             after = now._after(*generation.advance_in_place(now.plan, now.keys, now.searches))

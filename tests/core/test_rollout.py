@@ -155,3 +155,19 @@ def test_agents_that_differ_in_a_few_numbers_share_their_code_and_keep_their_own
     played = rollout(game, jax.random.key(0), [Fixed(0), Fixed(5)], 1, record=True)
     assert played.steps.action[0, :5].tolist() == [0, 5, 1, 6, 2]
     assert len(traced) == 1
+
+
+def test_agents_of_other_types_or_classes_stay_apart_though_they_look_alike():
+    def agent(offset, number):
+        class Bot(Agent):
+            number: jax.Array
+
+            def act(self, env, key, view, memory):
+                return offset + jnp.issubdtype(self.number.dtype, jnp.integer), memory
+
+        return Bot(number)
+
+    game, whole = envs.make("tic_tac_toe"), agent(0, jnp.int32(1))
+    for rival, move in ((whole.replace(number=jnp.float32(1)), 0), (agent(4, jnp.int32(1)), 5)):
+        played = rollout(game, jax.random.key(0), [whole, rival], 1, max_steps=2, record=True)
+        assert played.steps.action[0].tolist() == [1, move]

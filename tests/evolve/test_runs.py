@@ -66,6 +66,15 @@ def test_a_solved_run_ends_at_the_generation_that_solved_it_and_can_be_continued
         assert solved.history["best_fitness"].shape == (3, needed.max() + 1)
 
 
+@pytest.mark.slow
+def test_with_x64_a_fitness_just_short_of_the_target_does_not_end_the_run():
+    with jax.enable_x64(True):
+        result = evolve.run(
+            lambda x: jnp.float32(0.7), KEY, np.ones(2), evolve.CMAES(), 3, target=0.7
+        )
+    assert (result.generation, result.solved) == (3, False)
+
+
 def test_a_member_plays_an_opponent_from_both_sides():
     game = table_game((0, [(END, 1), (END, 3), (END, -5)]))
     outputs = 10 * np.eye(3, dtype=np.float32)

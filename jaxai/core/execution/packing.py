@@ -50,8 +50,8 @@ def pack(tree: PyTree, batch: tuple[int, ...]) -> PyTree:
     return Packed(np.concatenate(columns, -1), [], structure, tuple(described))  # type: ignore[arg-type]
 
 
-def as_records(tree: PyTree, batch: tuple[int, ...] = ()) -> PyTree:
-    """Return tables, or one row for them, in the form that this device writes quickest."""
+def as_records(tree: PyTree, batch: tuple[int, ...]) -> PyTree:
+    """Return tables in the form that this device writes quickest."""
     leaves, structure = jax.tree.flatten(tree)
 
     def suits(leaf: Array) -> bool:
@@ -63,6 +63,16 @@ def as_records(tree: PyTree, batch: tuple[int, ...] = ()) -> PyTree:
     words = jnp.concatenate([_words(x, x.dtype, batch) for x in leaves if suits(x)], -1)
     described = [(x.shape[len(batch) :], x.dtype, None) if suits(x) else None for x in leaves]
     return Packed(words, [x for x in leaves if not suits(x)], structure, tuple(described))
+
+
+def row_for(tables: PyTree, row: PyTree) -> PyTree:
+    """Return a row in the form and the types of some tables, which `as_records` may have packed."""
+    if not isinstance(tables, Packed):
+        return row
+    pairs = list(zip(tables.structure.flatten_up_to(row), tables.leaves, strict=True))
+    words = [_words(jnp.asarray(x, form[1]), form[1], ()) for x, form in pairs if form]
+    apart = [x for x, form in pairs if not form]
+    return dataclasses.replace(tables, words=jnp.concatenate(words), apart=apart)
 
 
 def _words(array: Any, dtype: np.dtype, batch: tuple[int, ...]) -> Any:

@@ -111,7 +111,8 @@ def peak_bytes(program: Jaxpr) -> int:
 
 def item_bytes(program: Jaxpr, own: Sequence[bool]) -> int:
     """Return `peak_bytes`, less what follows from shared inputs alone. `own` marks the others."""
-    return _item_bytes(program, own)[0]
+    closed_over = [False] * (len(program.invars) - len(own))  # traced values, which come first
+    return _item_bytes(program, [*closed_over, *own])[0]
 
 
 def _item_bytes(program: Jaxpr, own: Sequence[bool]) -> tuple[int, list[bool]]:

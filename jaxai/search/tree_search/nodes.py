@@ -157,14 +157,13 @@ def _write_row(env: Environment, tree: AnyTree, edge: Edge, leaf: Leaf) -> AnyTr
 
     over = env.done(leaf.state)
     children = jnp.where(env.legal(leaf.state) & ~over, Tree.UNEXPANDED, Tree.ILLEGAL)
-    stored = packing.as_records(leaf.state) if isinstance(tree, GrowingTree) else leaf.state
     return tree.replace(
         children=put(tree.children, children),
         parent=put(tree.parent, edge.node),
         action=put(tree.action, edge.action),
         player=put(tree.player, jnp.where(over, Tree.NONE, jnp.int32(env.player(leaf.state)))),
         rewards=put(tree.rewards, leaf.rewards),
-        states=jax.tree.map(put, tree.states, stored),
+        states=jax.tree.map(put, tree.states, packing.row_for(tree.states, leaf.state)),
     )
 
 

@@ -43,5 +43,8 @@ def test_records_hold_any_small_arrays_and_leave_the_others_apart(as_on_a_gpu):
     with as_on_a_gpu():
         packed = packing.as_records(tables, (3,))
     assert (packed.words.shape, len(packed.apart)) == ((3, 10), 2)
+    row = [True, 3, 4, 5, 0.5]
+    words = packing.row_for(packed, [*(np.full(2, x) for x in row), None, None, np.zeros(0)])
+    assert [leaf[1].item() for leaf in packing.unpack(words)[:5]] == row
     for found, table in zip(packing.unpack(packed), tables, strict=True):
         np.testing.assert_array_equal(found, table, strict=True)

@@ -8,7 +8,7 @@ from jax.tree_util import Partial
 
 from jaxai import RandomAgent, envs, rollout, search
 from jaxai.core.execution import loops
-from tests.games import random_game, random_lottery
+from tests.games import Corridor, Walker, random_game, random_lottery
 
 KEY = jax.random.key(0)
 NODES, ACTIONS = 40, 4
@@ -90,6 +90,22 @@ def test_chance_nodes_grow_in_the_same_way(gpu_form):
     expected = grown(random_lottery(0), ROOTS[:2], **options)
     with gpu_form():
         assert_same_trees(grown(random_lottery(0), ROOTS[:2], **options), expected)
+
+
+def test_rules_may_put_a_python_number_in_the_state(as_on_a_gpu):
+    class OneStep(Corridor):
+        stochastic = False
+
+        def transition(self, state, action, key):
+            return Walker(state.place, self.max_steps), jnp.float32(action)[None]
+
+        def done(self, state):
+            return jnp.asarray(state.steps) > 0
+
+    game = OneStep()
+    with as_on_a_gpu():
+        result = search.mcts(game, KEY, game.init(KEY), 4, evaluator=lambda _: (None, 0.0))
+    assert result.values.tolist() == [0, 1]
 
 
 @pytest.mark.slow

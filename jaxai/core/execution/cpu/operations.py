@@ -119,4 +119,4 @@ def _objection(operation: JaxprEqn) -> str | None:
         return None
     if name in ("reduce", "reduce_sum", "reduce_max", "reduce_min"):
         return "is too long for the kernel" if rewrites.goes_to_library(operation) else None
-    return None if name in _NATIVE else "has no form that the kernel can hold"
+    return None if name in _NATIVE else "is an operation that the kernel lacks"

@@ -81,10 +81,15 @@ def pooling(operation: JaxprEqn, inputs: Array, start: Array | None = None) -> A
     else:
         combine = functools.partial(_call, params["jaxpr"])
     window = [params[name] for name in ("window_dimensions", "window_dilation")]
-    shifts = _Shifts.of(inputs, start, params["padding"], params["base_dilation"], *window)
+    shifts, real = (
+        _Shifts.of(array, filler, params["padding"], params["base_dilation"], *window)
+        for array, filler in ((inputs, start), (jnp.ones(inputs.shape, bool), jnp.bool_(False)))
+    )
 
     def add(place: Any, total: Array) -> Array:
-        return combine(total, shifts.seen_from(place))
+        after = combine(total, shifts.seen_from(place))
+        # A start that the caller chose may change a total, so it mustn't count for the padding.
+        return after if "jaxpr" not in params else jnp.where(real.seen_from(place), after, total)
 
     total = _fold(len(shifts.offsets), add, jnp.full(shifts.length, start))
     return shifts.unflattened(total, params["window_strides"]).astype(dtype)

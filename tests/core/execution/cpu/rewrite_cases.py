@@ -60,7 +60,7 @@ def pools(dtype, draw):
     floats = "float" in dtype
     least, most = (-np.inf, np.inf) if floats else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     kinds = [("_sum", lax.add, 0), ("_max", lax.max, least), ("_min", lax.min, most)]
-    kinds += [] if floats else [("", lax.bitwise_or, 0)]
+    kinds += [] if floats else [("", lax.bitwise_or, 0), ("", lax.add, 1)]
     for (name, combine, start), rank in itertools.product(kinds, (1, 3)):
         x = (draw.small if name == "_sum" else draw)(dtype, *(6, 5, 7)[:rank])
 
