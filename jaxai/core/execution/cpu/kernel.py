@@ -3,7 +3,7 @@
 XLA's CPU runtime dispatches each operation of a loop's body apart, which costs far more than a
 step of a board game. It can also emit a call as a single function, and does so unasked only for
 tiny loops. That emitter lacks some operations, so a program gets it only if all its own are known
-to work. In any other program, the inner loops that fit get a kernel each.
+to work. In any other program for a few items, the inner loops that fit get a kernel each.
 """
 
 import functools
@@ -151,6 +151,8 @@ def _run(*arrays: Array, program: Any, in_groups: bool, batches: tuple[Batch, ..
     if not operations.fit(program.jaxpr, _items(batches)):
         for size, axes in batches:
             function = _together(function, size, axes)
+        if _items(batches) >= GROUP_SIZE:  # so many share the cost of dispatching an operation
+            return function(*arrays)
         lockstep = jax.make_jaxpr(function)(*arrays)
         return programs.as_function(programs.rewritten(lockstep, _native_loop))(*arrays)
     in_groups &= GROUP_SIZE * programs.peak_bytes(program.jaxpr) <= _MOST_GROUP_BYTES
