@@ -25,6 +25,13 @@ def dot(operation: JaxprEqn, left: Array, right: Array) -> Array:
     result, (contracted, batch) = operation.outvars[0].aval, operation.params["dimension_numbers"]
     wide, shared = _accumulator(result.dtype), len(batch[0])
 
+    if wide == jnp.float32 and not shared and {left.ndim, right.ndim} == {1, 2} and contracted[0]:
+        side = int(right.ndim == 2)
+        matrix, vector = (right, left) if side else (left, right)
+        if contracted[side] == (1,) and min(matrix.shape) > 1:
+            # Below, the matrix would be transposed at each step. The emitter has this one product.
+            return (matrix.astype(wide) @ vector.astype(wide)).astype(result.dtype)
+
     def slices(array: Array, side: int) -> Callable[[Any], Array]:
         summed = contracted[side]
         kept = [*batch[side], *(n for n in range(array.ndim) if n not in summed + batch[side])]

@@ -72,7 +72,20 @@ def pools(dtype, draw):
         yield Case(f"reduce_window{name}", f"{dtype} {rank}", pool, (x,))
 
 
+def rows_times_vectors():
+    """The emitter does these itself, up to the largest that a kernel takes."""
+
+    def several(a, v):
+        return a @ v, a @ (v + 1), (a + 1) @ v, lax.dot_general(v, a, (((0,), (1,)), ((), ())))
+
+    draw = Draw("rows")
+    for shape in ((2, 2), (69, 42), (3, 4000), (4000, 3), (256, 512)):
+        arrays = draw.small("float32", *shape), draw.small("float32", shape[1])
+        yield Case("dot_general", f"{shape}", several, arrays)
+
+
 def products(dtypes):
+    yield from rows_times_vectors()
     for dtype in dtypes:
         for cases in (dots, convolutions, pools):
             yield from cases(dtype, Draw(cases.__name__ + dtype))
