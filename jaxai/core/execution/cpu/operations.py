@@ -10,7 +10,7 @@ from jaxai.core.execution.programs import Jaxpr, JaxprEqn
 ELEMENTWISE = frozenset(
     """
     add sub mul div rem neg abs sign min max clamp floor ceil round square integer_pow pow
-    sqrt rsqrt cbrt exp exp2 expm1 log log1p logistic erf erfc erf_inv lgamma nextafter
+    sqrt rsqrt cbrt exp exp2 expm1 log log1p logistic erf erfc erf_inv nextafter
     sin cos tan asin acos atan atan2 sinh cosh tanh
     and or xor not shift_left shift_right_logical shift_right_arithmetic population_count clz
     eq ne lt le gt ge eq_to lt_to le_to is_finite select_n convert_element_type

@@ -61,7 +61,7 @@ class Draw:
 # An operation's name, with how many arrays it takes and the kinds of type that they may have.
 ELEMENTWISE = {
     (1, "f"): """floor ceil sqrt rsqrt exp exp2 expm1 log log1p logistic tanh sin cos tan erf
-        erf_inv is_finite cbrt erfc lgamma asin acos atan sinh cosh""",
+        erf_inv is_finite cbrt erfc asin acos atan sinh cosh""",
     (1, "if"): "abs",
     (1, "iuf"): "neg sign square",
     (1, "biu"): "not",
