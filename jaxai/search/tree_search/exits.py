@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray
 
-from jaxai.core.execution import loops, prng
-from jaxai.core.execution.tables import read, write
+from jaxai.core.execution import prng
+from jaxai.core.execution.tables import read, read_before_writing, write
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search.action_selection import ActionSelection
 from jaxai.search.tree_search.nodes import Edge, GrowingTree, chain_ends, spare_row
@@ -18,16 +18,12 @@ from jaxai.search.tree_search.paths import Path
 
 def select(tree: GrowingTree, root_action: Int[Array, ""] | None) -> Edge:
     """Return the edge that following the tree policy would end at."""
-
-    def edge() -> Edge:
-        assert tree.exits is not None
-        number = read(tree.exits, Tree.ROOT)
-        if root_action is not None:
-            number = _exit_by(tree, Path(jnp.int32(Tree.ROOT), root_action))
-        path = Path.of(tree, number)
-        return Edge(*path, read(tree.children, *path))
-
-    return loops.barrier(edge, tree.size > 0)  # so that the tree can be written in place
+    assert tree.exits is not None
+    number = read(tree.exits, Tree.ROOT)
+    if root_action is not None:
+        number = _exit_by(tree, Path(jnp.int32(Tree.ROOT), root_action))
+    node, action = Path.of(tree, number)
+    return Edge(node, action, read_before_writing(tree.children, node, action))
 
 
 def with_exits(
