@@ -8,7 +8,7 @@ import jax
 import pytest
 
 from jaxai import cli
-from jaxai.core.execution import loops
+from jaxai.core.execution import compiling, loops
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,6 +39,8 @@ def compilations():
     @contextlib.contextmanager
     def listing():
         found = []
+        compiling._threads().shutdown()  # so that no earlier test's program ends in here
+        compiling._threads.cache_clear()
 
         def listen(event, duration, **facts):
             if event.endswith("backend_compile_duration"):

@@ -139,7 +139,13 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(
     last = tmp_path / "run/checkpoints/generation-000008.safetensors"
     last.write_bytes(last.read_bytes()[:-1] + b"?")
     advanced, played = Progress.advanced, []
-    monkeypatch.setattr(Progress, "advanced", lambda p: played.append(p.generations) or advanced(p))
+
+    def noted(progress):
+        after = advanced(progress)  # a call that only compiles never returns
+        played.append(progress.generations)
+        return after
+
+    monkeypatch.setattr(Progress, "advanced", noted)
     resume(tmp_path / "run")
     assert played == [8, 0]  # generation 0 is played again for its replay
     assert f"{last.name} is damaged" in (tmp_path / "run/report.html").read_text()
