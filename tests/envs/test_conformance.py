@@ -87,6 +87,22 @@ def test_a_key_that_is_split_but_not_declared_is_found():
         envs.check(type("Broken", (Corridor,), {"transition": transition, "stochastic": False})())
 
 
+def test_a_product_too_large_for_a_batchs_kernel_is_still_compared(monkeypatch):
+    def transition(self, state, action, key):
+        place = (jnp.eye(80) @ jnp.full(80, state.place + 2.0 * action - 1))[0]
+        return Walker(place.astype(state.place.dtype), state.steps + 1), jnp.zeros(1)
+
+    def many_steps(self, state):
+        return state.steps >= 4
+
+    if jax.default_backend() != "cpu":
+        pytest.skip("only a CPU has the kernel")
+    wrong = (lambda product, matrix, vector: 0 * vector, rewrites.REWRITES["dot_general"][1])
+    monkeypatch.setitem(rewrites.REWRITES, "dot_general", wrong)
+    with pytest.raises(InputError, match=r"the next state.place differs between the CPU kernel"):
+        envs.check(type("Sound", (Corridor,), {"transition": transition, "done": many_steps})())
+
+
 def test_a_step_that_the_kernel_gets_wrong_is_named(monkeypatch):
     def transition(self, state, action, key):
         (place,) = state.place[None].at[0 * action].add(2 * action - 1)

@@ -126,7 +126,7 @@ def _item_bytes(program: Jaxpr, own: Sequence[bool]) -> tuple[int, list[bool]]:
         if name in ("while", "scan"):
             inputs = [flag or n in carried(operation) for n, flag in enumerate(inputs)]
         for part in parts(operation):
-            # A part takes the last inputs. A loop's condition may not, and then errs on little.
+            # A part takes the last inputs. That is inexact only for a condition's own constants.
             flags = ([True] * len(part.invars) + inputs)[len(inputs) :]
             inner, results = _item_bytes(part, flags)
             peak, outputs = max(peak, inner), results if name == "jit" else outputs

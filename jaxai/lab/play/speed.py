@@ -25,7 +25,7 @@ _LEAST_SECONDS = 0.3
 class Speed(NamedTuple):
     """One kind of work: its path, its units a second, and the seconds that compiling took."""
 
-    path: kernel.Path
+    path: kernel.ExecutionPath
     rate: float
     compiling: float
 

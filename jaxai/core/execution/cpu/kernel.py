@@ -62,27 +62,34 @@ def as_one_kernel(function: Callable[..., T], *args: Any, in_groups: bool = Fals
 def both_ways(function: Callable[..., T], shared: Any, *rows: Any) -> tuple[T, T] | None:
     """Map a function in plain JAX and as a kernel, to compare them. None if it gets no kernel."""
     first = jax.tree.map(lambda leaf: leaf[0], rows)
-    if not fits_one_kernel(jax.make_jaxpr(function)(shared, *first).jaxpr):
+    if not fits_one_kernel(program := jax.make_jaxpr(function)(shared, *first).jaxpr):
         return None
-    ways = (function, functools.partial(as_one_kernel, function, in_groups=True))
-    plain, ours = (jax.jit(jax.vmap(way, (None, *[0] * len(rows)))) for way in ways)
-    return jax.device_get((plain(shared, *rows), ours(shared, *rows)))
+    # A large batch may rule out a kernel that a few items would get, so then each goes alone.
+    size = len(jax.tree.leaves(rows)[0])
+    batch_size = size if operations.fit(program, size) else None
+
+    def ours(shared: Any, *rows: Any) -> T:
+        one = functools.partial(as_one_kernel, function, shared, in_groups=True)
+        return lax.map(lambda row: one(*row), rows, batch_size=batch_size)
+
+    plain = jax.vmap(function, (None, *[0] * len(rows)))
+    return jax.device_get((jax.jit(plain)(shared, *rows), jax.jit(ours)(shared, *rows)))
 
 
-class Path(NamedTuple):
+class ExecutionPath(NamedTuple):
     """How a program runs, and each line of source that rules out a kernel, with the reason."""
 
     name: str
     obstacles: tuple[str, ...] = ()
 
 
-def path_of(program: Jaxpr) -> Path:
+def path_of(program: Jaxpr) -> ExecutionPath:
     """Return how the loops that a program gives to `as_one_kernel` will run."""
     if not devices.on_cpu():
-        return Path("lockstep, as always on an accelerator")
+        return ExecutionPath("lockstep, as always on an accelerator")
     if not is_available():
         cause = "JAXAI_LOCKSTEP is set" if jax_versions.has_kernel() else "this JAX has no kernel"
-        return Path(f"lockstep, since {cause}")
+        return ExecutionPath(f"lockstep, since {cause}")
     calls = [op.params for op in programs.operations(program) if op.primitive is _primitive()]
     lines = [
         line
@@ -90,7 +97,7 @@ def path_of(program: Jaxpr) -> Path:
         for line in operations.explain(call["program"].jaxpr, _items(call["batches"]))
     ]
     name = "lockstep, since these lines rule out the CPU kernel" if lines else "the CPU kernel"
-    return Path(name, tuple(dict.fromkeys(lines)))
+    return ExecutionPath(name, tuple(dict.fromkeys(lines)))
 
 
 def _items(batches: tuple[Batch, ...]) -> int:

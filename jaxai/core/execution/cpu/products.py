@@ -186,7 +186,7 @@ class _Shifts(NamedTuple):
         shape = padded.shape[len(whole) :]
         corners = np.array(list(np.ndindex(*window))) * spacing
         offsets = np.ravel_multi_index(tuple(corners.T), shape).astype(np.int32)
-        flat = _finished(padded).reshape(*whole, -1)
+        flat = materialised(padded).reshape(*whole, -1)
         sizes = tuple((shape - corners[-1]).tolist())
         return cls(flat, offsets, flat.shape[-1] - int(offsets[-1]), shape, sizes)
 
@@ -198,10 +198,10 @@ class _Shifts(NamedTuple):
     def unflattened(self, total: Array, strides: Sequence[int]) -> Array:
         """Return the entries of a run that stand for a place of the window."""
         ends = [(0, 0)] * (total.ndim - 1) + [(0, int(self.offsets[-1]))]
-        grid = jnp.pad(_finished(total), ends).reshape(total.shape[:-1] + self.shape)
+        grid = jnp.pad(materialised(total), ends).reshape(total.shape[:-1] + self.shape)
         return grid[..., *map(slice, [0] * len(strides), self.sizes, strides)]
 
 
-def _finished(array: Array) -> Array:
+def materialised(array: Array) -> Array:
     """Keep XLA from fusing the work on an array with its readers, whose shape is another."""
     return jax_versions.separate_call(lambda array: array)(array)

@@ -101,5 +101,4 @@ def _is_bulk_read(operation: JaxprEqn) -> bool:
 
 def _gather_from_finished_table(gather: JaxprEqn, table: Array, indices: Array) -> Array:
     """Before JAX 0.12, XLA would work out the table anew for each entry that is read from it."""
-    finished = jax_versions.separate_call(lambda table: table)(table)
-    return gather.primitive.bind(finished, indices, **gather.params)
+    return gather.primitive.bind(products.materialised(table), indices, **gather.params)
