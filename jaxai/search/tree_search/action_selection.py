@@ -54,10 +54,14 @@ class ActionSelection(NamedTuple):
         self, tree: Tree, node: Index, edges: Edges, key: PRNGKeyArray, bits: UInt32[Array, ""]
     ) -> Index:
         """Return the action to take at a node on the way down. `bits` breaks ties."""
-        rule, edges = self.tree_policy, self._allowed(tree, node, edges)
+        rule, edges = self.tree_policy, self.as_scored(tree, node, edges)
         if not isinstance(rule, Gumbel):
             return best_action(rule, edges, key, bits, explores=True)
         return top_action(gumbel.below_root(rule, edges, _estimate(tree, node)), edges.legal, bits)
+
+    def as_scored(self, tree: Tree, node: Index, edges: Edges) -> Edges:
+        """Return a node's statistics as the tree policy is given them."""
+        return self._allowed(tree, node, edges)
 
     def conclusion(
         self, tree: Tree, final_choice: Policy

@@ -27,7 +27,7 @@ from jaxai.search.planner import (
 )
 from jaxai.search.policies import UCB1, Policy, highest_value
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search import clock, nodes, phases, virtual_loss
+from jaxai.search.tree_search import clock, leaf_batches, nodes, phases, virtual_loss
 from jaxai.search.tree_search.action_selection import ActionSelection
 from jaxai.search.tree_search.chance import Chance
 from jaxai.search.tree_search.gumbel import Gumbel
@@ -268,7 +268,8 @@ def _grow(
     search: phases.Search, agent: MCTS, tree: GrowingTree, first: Array, last: Array
 ) -> GrowingTree:
     if agent.leaves > 1:
-        return virtual_loss.grow(search, tree, first, last, agent.leaves)
+        form = leaf_batches if leaf_batches.suits(search, tree, agent.leaves) else virtual_loss
+        return form.grow(search, tree, first, last, agent.leaves)
     return phases.grow(search, tree, first, last)
 
 

@@ -61,11 +61,14 @@ class GrowingTree(Tree):
         if self.pending is None:
             return edges
         pending = read(self.pending, node)
-        loss = jnp.nanmin(edges.values)
-        visits = edges.visits + pending
-        values = edges.values + (loss - edges.values) * pending / jnp.maximum(visits, 1)
-        values = jnp.where(pending > 0, values, edges.values)
-        return edges._replace(visits=visits, values=values, trials=edges.trials + pending.sum())
+        return with_losses(edges, pending)._replace(trials=edges.trials + pending.sum())
+
+
+def with_losses(edges: Edges, counts: Int[Array, "*actions"]) -> Edges:
+    """Return the statistics after more visits, each of which paid the node's worst mean return."""
+    visits, loss = edges.visits + counts, jnp.nanmin(edges.values)
+    values = edges.values + (loss - edges.values) * counts / jnp.maximum(visits, 1)
+    return edges._replace(visits=visits, values=jnp.where(counts > 0, values, edges.values))
 
 
 def _tables(tree: Tree) -> dict[str, Any]:
@@ -151,19 +154,38 @@ def attach(
     return tree.replace(children=children, size=tree.size + adding), leaf
 
 
+def attach_all(
+    env: Environment, tree: AnyTree, edges: Edge, steps: Step, wanted: Bool[Array, " leaves"]
+) -> tuple[AnyTree, Leaf]:
+    """Do what `attach` does, for several different edges in a game without chance."""
+    adding, spare = wanted & (edges.child < 0), spare_row(tree)
+    rows = jnp.minimum(tree.size + jnp.cumsum(adding, dtype=jnp.int32) - 1, spare)
+    rows = jnp.where(adding, rows, spare)
+    leaves = Leaf(steps[0], jnp.asarray(steps[1], jnp.float32), rows)
+    tree = _write_row(env, tree, edges, leaves)
+    children = write(tree.children, rows, jnp.where(rows < spare, edges.node, spare), edges.action)
+    size = tree.size + (rows < spare).sum(dtype=jnp.int32)
+    return tree.replace(children=children, size=size), leaves
+
+
 def _write_row(env: Environment, tree: AnyTree, edge: Edge, leaf: Leaf) -> AnyTree:
     def put(table: Array, value: ArrayLike) -> Array:
         return write(table, value, leaf.row)
 
-    over = env.done(leaf.state)
-    children = jnp.where(env.legal(leaf.state) & ~over, Tree.UNEXPANDED, Tree.ILLEGAL)
+    def entries(state: State) -> tuple[Array, Array, State]:
+        over = env.done(state)
+        children = jnp.where(env.legal(state) & ~over, Tree.UNEXPANDED, Tree.ILLEGAL)
+        player = jnp.where(over, Tree.NONE, jnp.int32(env.player(state)))
+        return children, player, packing.row_for(tree.states, state)
+
+    children, player, state = (jax.vmap(entries) if leaf.row.ndim else entries)(leaf.state)
     return tree.replace(
         children=put(tree.children, children),
         parent=put(tree.parent, edge.node),
         action=put(tree.action, edge.action),
-        player=put(tree.player, jnp.where(over, Tree.NONE, jnp.int32(env.player(leaf.state)))),
+        player=put(tree.player, player),
         rewards=put(tree.rewards, leaf.rewards),
-        states=jax.tree.map(put, tree.states, packing.row_for(tree.states, leaf.state)),
+        states=jax.tree.map(put, tree.states, state),
     )
 
 

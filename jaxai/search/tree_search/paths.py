@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -46,17 +47,23 @@ def climb(
     def rise(now: tuple[GrowingTree, Path, T]) -> tuple[GrowingTree, Path, T]:
         tree, path, carried = now
         tree, carried = visit(tree, path, carried)
-        top = path.nodes.ravel()[-1]
-        above = jnp.where((top == Tree.ROOT) | (top == spare), spare, read(tree.parent, top))
-        return tree, _stretch(tree, above, jnp.maximum(read(tree.action, top), 0)), carried
+        return tree, stretch_above(tree, path), carried
 
-    start = (tree, _stretch(tree, jnp.where(wanted, edge.node, spare), edge.action), carried)
+    start = (tree, stretch(tree, jnp.where(wanted, edge.node, spare), edge.action), carried)
     if start[1].nodes.size >= spare:  # no path is longer
         return rise(start)[0]
     return loops.mostly_once(rise, lambda now: now[1].nodes.ravel()[0] != spare, start)[0]
 
 
-def _stretch(tree: GrowingTree, node: Array, action: Array) -> Path:
+def stretch_above(tree: GrowingTree, path: Path) -> Path:
+    """Return the next stretch of a path, toward the root."""
+    top, spare = path.nodes.ravel()[-1], spare_row(tree)
+    above = jnp.where((top == Tree.ROOT) | (top == spare), spare, read(tree.parent, top))
+    return stretch(tree, above, jnp.maximum(read(tree.action, top), 0))
+
+
+def stretch(tree: GrowingTree, node: Array, action: Array) -> Path:
+    """Return an edge, with as many of those above it as are worked on at once."""
     if tree.ancestors is None:
         return Path(node, action)
     above = jnp.where(node == spare_row(tree), _nowhere(tree), read(tree.ancestors, node))
@@ -80,12 +87,16 @@ def with_ancestors(tree: GrowingTree, levels: int, fresh: bool) -> GrowingTree:
     return tree.replace(ancestors=above[1].T)
 
 
-def extended(tree: GrowingTree, edge: Edge, row: Int[Array, ""]) -> GrowingTree:
-    """Note the ancestors of a new node."""
+def extended(tree: GrowingTree, edge: Edge, row: Int[Array, "*leaves"]) -> GrowingTree:
+    """Note the ancestors of a new node, or of several."""
     if tree.ancestors is None:
         return tree
-    above = _stretch(tree, edge.node, edge.action).numbers(tree)[:-1]
-    return tree.replace(ancestors=write(tree.ancestors, above, row))
+
+    def above(node: Array, action: Array) -> Array:
+        return stretch(tree, node, action).numbers(tree)[:-1]
+
+    found = (jax.vmap(above) if row.ndim else above)(edge.node, edge.action)
+    return tree.replace(ancestors=write(tree.ancestors, found, row))
 
 
 def own_share(

@@ -6,11 +6,11 @@ so that `vmap` never selects over a tree. A feature that is off leaves no trace 
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, UInt32
 
-from jaxai.core import pytrees
 from jaxai.core.environment import Environment
 from jaxai.core.execution import loops, packing, prng
 from jaxai.core.execution.tables import read, read_before_writing, write
@@ -150,14 +150,16 @@ def simulate(
 def keep(
     env: Environment, tree: AnyTree, leaf: Leaf, judgement: Judgement, wanted: ArrayLike
 ) -> AnyTree:
-    """Store what the tree policy needs of the evaluator's answer for a leaf, and any faults."""
+    """Store what the tree policy needs of the evaluator's answers, and any faults."""
     priors, returns, faults = judgement
     if tree.faults is not None:
-        tree = tree.replace(faults=pytrees.where(wanted, tree.faults.joined(faults), tree.faults))
+        met = jax.tree.map(lambda flags: (flags & wanted).any(), faults)
+        tree = tree.replace(faults=tree.faults.joined(met))
     if tree.priors is not None and priors is not None:
         tree = tree.replace(priors=write(tree.priors, priors, leaf.row))
     if tree.estimates is not None:
-        own = read(returns, env.player(leaf.state))
+        player = (jax.vmap(env.player) if leaf.row.ndim else env.player)(leaf.state)
+        own = paths.own_share(returns, jnp.asarray(player))
         tree = tree.replace(estimates=write(tree.estimates, own, leaf.row))
     return tree
 

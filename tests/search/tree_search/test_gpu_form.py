@@ -8,6 +8,7 @@ from jax.tree_util import Partial
 
 from jaxai import RandomAgent, envs, rollout, search
 from jaxai.core.execution import loops
+from jaxai.search.tree_search import virtual_loss
 from tests.games import Corridor, Walker, random_game, random_lottery
 
 KEY = jax.random.key(0)
@@ -33,7 +34,7 @@ SEARCHES = {
     "gumbel": {"tree_policy": search.Gumbel(3)},
     "own policy, full tree": {"tree_policy": most_likely_untried, "capacity": 12, "discount": 0.0},
     "solver": {"tree_policy": search.PUCT(), "solver": True},
-    "several leaves": {"tree_policy": search.PUCT(), "leaves": 4},
+    "several leaves in turn": {"tree_policy": most_likely_untried, "leaves": 4},
 }
 
 
@@ -69,6 +70,21 @@ def test_the_trees_are_those_of_the_plain_loops(name, gpu_form):
     assert expected.tree[0].depths().max() > 2
     with gpu_form():
         assert_same_trees(grown(**SEARCHES[name]), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("capacity", [None, 12])
+def test_leaves_that_go_down_together_end_where_they_would_in_turn(capacity, gpu_form, monkeypatch):
+    # PUCT's own bonus also grows with the node's visits, which the two forms count differently.
+    monkeypatch.setattr(
+        search.PUCT, "__call__", lambda _, edges, key: most_likely_untried(edges, key)
+    )
+    options = {"tree_policy": search.PUCT(), "leaves": 6, "discount": 0.9, "capacity": capacity}
+    jax.clear_caches()
+    expected = grown(**options)
+    monkeypatch.delattr(virtual_loss, "grow")
+    with gpu_form():
+        assert_same_trees(grown(**options), expected)
 
 
 @pytest.mark.slow

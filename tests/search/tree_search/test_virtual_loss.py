@@ -1,3 +1,5 @@
+import contextlib
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,9 +28,11 @@ def sharp(state):
     ],
     ids=["puct", "uct", "gumbel"],
 )
-def test_each_simulation_adds_its_own_node_and_no_loss_is_left(options):
+@pytest.mark.parametrize("on_a_gpu", [False, pytest.param(True, marks=slow)])
+def test_each_simulation_adds_its_own_node_and_no_loss_is_left(options, on_a_gpu, as_on_a_gpu):
     states = envs.stack([GAME.parse(position) for position in ("start", "44", "1212121")])
-    result = search.mcts(GAME, KEY, states, 50, leaves=8, keep_tree=True, **options)
+    with as_on_a_gpu() if on_a_gpu else contextlib.nullcontext():
+        result = search.mcts(GAME, KEY, states, 50, leaves=8, keep_tree=True, **options)
     assert result.visits.sum(1).tolist() == [50, 50, 0]
     tree = jax.device_get(result.tree[0])
     inner = [node for node in range(1, tree.size) if tree.player[node] != tree.NONE]
