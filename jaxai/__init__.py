@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxai.core.errors import InputError
     from jaxai.core.execution.batches import spread
     from jaxai.core.execution.devices import use_all_cores
-    from jaxai.core.features import Feature, Features
+    from jaxai.core.features import Feature, Features, Symmetry
     from jaxai.core.rollout import Episodes, rollout
     from jaxai.files.agents import load_agent, save_agent
 
@@ -24,6 +24,7 @@ __all__ = [
     "Features",
     "InputError",
     "RandomAgent",
+    "Symmetry",
     "View",
     "envs",
     "evolve",
@@ -52,6 +53,7 @@ _MODULES = {
     "Features": "core.features",
     "InputError": "core.errors",
     "RandomAgent": "core.agent",
+    "Symmetry": "core.features",
     "View": "core.agent",
     "load_agent": "files.agents",
     "rollout": "core.rollout",

@@ -21,7 +21,7 @@ from jaxai.fuzzy.model import methods
 from jaxai.fuzzy.tuning.combs_fit import CombsFit, Difference
 from jaxai.fuzzy.tuning.fitting import Tuning
 from jaxai.lab import catalogue
-from jaxai.lab.config import agents, environments
+from jaxai.lab.config import agents, environments, networks
 from jaxai.lab.config.agents import search
 from jaxai.lab.config.parts import Part
 from jaxai.lab.kinds.evolution.strategies import STRATEGIES
@@ -129,6 +129,7 @@ def sections():
         "Agents": agents.KINDS,
         "Tree policies": search.TREE_POLICIES,
         "Evaluators": search.EVALUATORS,
+        "Networks": networks.KINDS,
         "Sweeps": {"cluster": Cluster, "range": Range},
         "Environments": {"pgx:NAME": environments.Pgx},
     }

@@ -8,6 +8,7 @@ BENCHMARKS = (
     "search_features",
     "own_games",
     "search_strength",
+    "alphazero",
     "fuzzy",
     "evolution",
     "trees",

@@ -20,7 +20,6 @@ from experiments.benchmarks.search import PUCT_EXPLORATION, UCT_EXPLORATION, fir
 from experiments.benchmarks.search_features import network
 from jaxai import envs, evolve, fuzzy, learn, search, trees
 from jaxai.lab.catalogue import shipped_configs
-from jaxai.learn import self_play
 
 TREES, SIMULATIONS = 256, 128
 
@@ -105,16 +104,15 @@ def cartpole() -> list[Work]:
 
 
 def playing() -> list[Work]:
-    """Return self-play's games, as an iteration plays them, and alpha-beta."""
+    """Return an iteration of self-play, with its learning, and alpha-beta."""
     game, key = envs.make("connect_four"), jax.random.key(0)
     method = learn.SelfPlay(parallel_games=TREES, steps=8)
     start, states = method.init(game, key), first_states(game, TREES)
-    play = jax.vmap(self_play._play, (None, None, None, 0, 0, 0))
-    args = (method, game, start.evaluator, jax.random.split(key, TREES), states, start.lengths)
+    whole = functools.partial(method.step, game)
     minimax = functools.partial(search.minimax, game, depth=4)
     steps = int(minimax(key, states).visits.sum(1).max())
     return [
-        Work("jaxai: self-play", play, args, method.steps * method.search.num_simulations),
+        Work("jaxai: self-play", whole, (key, start), method.steps * method.search.num_simulations),
         Work("jaxai: alpha-beta, depth 4", minimax, (key, states), steps, "step"),
     ]
 

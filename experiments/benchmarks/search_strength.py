@@ -69,24 +69,32 @@ def _print_scores(title: str, results: dict[str, Any]) -> None:
     timing.print_table([title, "Games", "Score", "95% interval"], rows)
 
 
-def solved() -> None:
-    """Print the share of solved positions in which UCT gives away a win or a draw."""
+def solved_positions(sets: tuple[str, ...]) -> tuple[Any, np.ndarray] | None:
+    """Return the states of some sets, and which moves give away a win or a draw, by set."""
     if not (folder := os.environ.get("JAXAI_TEST_DATA")):
         print("JAXAI_TEST_DATA isn't set, so the solved positions are left out.\n")
-        return
+        return None
     game, files = envs.make("connect_four"), Path(folder, "connect_four")
-    texts = [(files / f"per_move_{name}.txt").read_text() for name in SOLVED_SETS]
+    texts = [(files / f"per_move_{name}.txt").read_text() for name in sets]
     lines = [line.split() for text in texts for line in text.splitlines()]
-    states = envs.stack([game.parse(line[0]) for line in lines])
     results = np.sign([[-99 if cell == "x" else int(cell) for cell in line[2:]] for line in lines])
+    wrong = results < results.max(1, keepdims=True)
+    return envs.stack([game.parse(line[0]) for line in lines]), wrong.reshape(len(sets), -1, 7)
+
+
+def solved() -> None:
+    """Print the share of solved positions in which UCT gives away a win or a draw."""
+    if not (positions := solved_positions(SOLVED_SETS)):
+        return
+    game, (states, wrong) = envs.make("connect_four"), positions
 
     def mistakes(name: str) -> list[str]:
         keys = jax.random.split(jax.random.key(0), 3)
         moves = np.array(
             [search.mcts(game, key, states, SOLVED_SIMULATIONS).action for key in keys]
         )
-        wrong = results[np.arange(len(lines)), moves] < results.max(1)
-        return [name, *(f"{share:.1%}" for share in wrong.reshape(3, len(texts), -1).mean((0, 2)))]
+        shares = np.take_along_axis(wrong, moves.T.reshape(len(wrong), -1, 3), 2).mean((1, 2))
+        return [name, *(f"{share:.1%}" for share in shares)]
 
     rows = [mistakes("As it runs here")]
     if devices.on_cpu():

@@ -1,7 +1,7 @@
 """The agent protocol: anything that chooses actions."""
 
 import abc
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -59,6 +59,9 @@ class Agent(Component, abc.ABC):
     def _why_illegal(self) -> str | None:
         """Return the user's mistake that an illegal action proves, if only one can cause it."""
         return None
+
+    def _review(self, env: Environment, played: Any, player: int) -> None:
+        """Warn of what finished episodes show about this agent's settings, if anything."""
 
 
 class RandomAgent(Agent):

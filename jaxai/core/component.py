@@ -6,11 +6,13 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 import numpy as np
+from jax.tree_util import GetAttrKey
 
 from jaxai.core.errors import InputError
+from jaxai.core.libraries import leaves
 
-# The names of the fields that hold leaves, and the other fields with their values.
-_Structure = tuple[tuple[str, ...], tuple[tuple[str, Any], ...]]
+# The fields that hold leaves, each with a layout if some are static, and the others' values.
+_Structure = tuple[tuple[tuple[str, leaves.Layout | None], ...], tuple[tuple[str, Any], ...]]
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -20,6 +22,7 @@ class Component:
     Annotate fields as in a dataclass. A field that holds floats, arrays or other components is
     traced: `vmap` can give each item its own, and a new value never recompiles. Whole numbers,
     booleans, text and functions are structure, so they may set shapes and steer Python's `if`.
+    A field may also hold another library's network, of which only the arrays are traced.
     `__post_init__` runs when you build a component, but not when JAX rebuilds one.
 
     >>> class Rain(Component):
@@ -45,8 +48,12 @@ class Component:
         # JAX may put anything in place of a leaf, so the split is kept rather than found again.
         traced, static = structure
         component = object.__new__(cls)
-        vars(component).update(zip(traced, children, strict=True), _structure=structure)
-        vars(component).update(static)
+        values, rest = vars(component), iter(children)
+        for name, layout in traced:
+            values[name] = (
+                layout.rebuilt([next(rest) for _ in layout.paths]) if layout else next(rest)
+            )
+        values.update(static, _structure=structure)
         return component
 
 
@@ -54,8 +61,14 @@ def _flatten(component: Component) -> tuple[list[tuple[Any, Any]], _Structure]:
     values = vars(component)
     if "_structure" not in values:
         values["_structure"] = _split_fields(component)
-    traced, _ = structure = values["_structure"]
-    return [(jax.tree_util.GetAttrKey(name), values[name]) for name in traced], structure
+    children = []
+    for name, layout in values["_structure"][0]:
+        if layout is None:
+            children.append((GetAttrKey(name), values[name]))
+        else:
+            keys = [GetAttrKey(f"{name}.{path}") for path in layout.paths]
+            children += zip(keys, layout.traced(values[name]), strict=True)
+    return children, values["_structure"]
 
 
 def _split_fields(component: Component) -> _Structure:
@@ -65,21 +78,33 @@ def _split_fields(component: Component) -> _Structure:
         if field.type in (float, "float") and type(value) is int:
             value = float(value)
         values[field.name] = value
-        if _holds_numbers(value):
-            traced.append(field.name)
+        place = f"{type(component).__name__}.{field.name}"
+        if not _holds_numbers(value):
+            _require_hashable(f"{place} is", value)
+            static.append((field.name, value))
             continue
-        try:
-            hash(value)
-        except TypeError:
-            raise InputError(
-                f"{type(component).__name__}.{field.name} is a {type(value).__name__}, which can "
-                "change. Use a tuple for structure, or an array for numbers."
-            ) from None
-        static.append((field.name, value))
+        layout = leaves.layout_of(value, _is_component)
+        for source in layout.sources if layout else ():
+            _require_hashable(f"{place} holds", source if isinstance(source, int) else source[1])
+        traced.append((field.name, layout))
     return tuple(traced), tuple(static)
 
 
+def _require_hashable(place: str, value: Any) -> None:
+    try:
+        hash(value)
+    except TypeError:
+        raise InputError(
+            f"{place} a {type(value).__name__}, which can change. Use a tuple for structure, or an "
+            "array for numbers."
+        ) from None
+
+
+def _is_component(part: Any) -> bool:
+    return isinstance(part, Component)
+
+
 def _holds_numbers(value: Any) -> bool:
-    parts = jax.tree.leaves(value, is_leaf=lambda part: isinstance(part, Component))
+    parts = jax.tree.leaves(value, is_leaf=_is_component)
     numeric = (float, np.ndarray, np.generic, jax.Array, Component)
     return any(isinstance(part, numeric) for part in parts)

@@ -2,7 +2,7 @@
 
 import abc
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import jax
@@ -14,7 +14,7 @@ from jaxai.core import notation, pytrees
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import prng, programs
-from jaxai.core.features import Features
+from jaxai.core.features import Features, Symmetry
 
 State: TypeAlias = PyTree[Array]
 Action = Array  # an index into `actions`, or a vector of controls
@@ -28,6 +28,26 @@ _RESULT_NAMES = frozenset(
     step_size steps strategy
     """.split()
 )
+
+
+class declared:
+    """An attribute that is computed for the class that declares it, and for no subclass of that.
+
+    A subclass may have other rules, so it gets `Environment`'s value. A dataclass can't see the
+    attribute, so a subclass's field of the same name needs no default.
+    """
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._owner, self._name = owner, name
+
+    def __get__(self, env: Any, kind: Any = None) -> Any:
+        if env is None:
+            raise AttributeError(self._name)
+        source = self if type(env) is self._owner else vars(Environment)[self._name]
+        return source._compute(env)
 
 
 class Environment(Component, abc.ABC):
@@ -50,6 +70,11 @@ class Environment(Component, abc.ABC):
         teams: Each player's side, for `search.minimax`. By default, each plays alone.
         return_range: The least and the most that a player can still gain from any state. It lets
             a solver stop at a win. By default it is unbounded.
+        observation_shape: How the features are laid out, such as `(rows, columns)` or
+            `(rows, columns, planes)`, for a network that takes boards. By default, a vector.
+        global_features: How many more features follow the board's, such as whose turn it is. A
+            network gets each as a plane with one value.
+        symmetries: A tuple of `Symmetry`, without the identity. Self-play can learn from each.
     """
 
     if TYPE_CHECKING:
@@ -72,7 +97,16 @@ class Environment(Component, abc.ABC):
         def teams(self) -> tuple[int, ...]: ...
         @property
         def return_range(self) -> tuple[float, float]: ...
+        @property
+        def observation_shape(self) -> tuple[int, ...]: ...
+        @property
+        def global_features(self) -> int: ...
+        @property
+        def symmetries(self) -> tuple[Symmetry, ...]: ...
     else:
+        observation_shape = declared(lambda self: (len(self.features),))
+        global_features = declared(lambda self: 0)
+        symmetries = declared(lambda self: ())
         num_players = 1
         simultaneous = False
         stochastic = False
@@ -207,6 +241,19 @@ def require_environment(env: object) -> None:
 def overrides(env: Environment, method: str) -> bool:
     """Return whether an environment has its own version of an optional method."""
     return getattr(type(env), method) is not getattr(Environment, method)
+
+
+def symmetries_of(env: Environment) -> list[Symmetry]:
+    """Return the declared symmetries. A game may use that attribute's name for something else."""
+    declared = env.symmetries if isinstance(env.symmetries, Sequence) else (env.symmetries,)
+    found = [one for one in declared if isinstance(one, Symmetry)]
+    for number, one in enumerate(found):
+        if (len(one.features), len(one.actions)) != (len(env.features), len(env.actions)):
+            raise InputError(
+                f"Symmetry {number} of {env.name} moves {len(one.features)} features and "
+                f"{len(one.actions)} actions. Give all {len(env.features)} and {len(env.actions)}."
+            )
+    return found
 
 
 def one_state(env: Environment) -> PyTree[jax.ShapeDtypeStruct]:

@@ -3,7 +3,8 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -35,6 +36,34 @@ class Feature:
             hint = suggest(label, self.labels) if self.labels else "It is a number, so give one."
             raise InputError(f"Feature {self.name!r} has no label {quote(label)}. {hint}")
         return self.labels.index(label)
+
+
+@dataclasses.dataclass(frozen=True)
+class Symmetry:
+    """A reflection or turn of a game that changes nothing of how it is played or paid.
+
+    Give each permutation as any array of indices, such as a flipped `np.arange(42).reshape(6, 7)`.
+
+    Attributes:
+        features: The image of an observation is `observation[features]`.
+        actions: The image of a policy, or of a legal mask, is `policy[actions]`.
+        state: Gives the image of a state. `envs.check` needs it only if the game has chance, or if
+            the first state isn't its own image.
+    """
+
+    features: Any
+    actions: Any
+    state: Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("features", "actions"):
+            order = np.ravel(getattr(self, name))
+            if order.dtype.kind not in "iu" or (np.sort(order) != np.arange(order.size)).any():
+                raise InputError(
+                    f"A symmetry's {name} must hold each index from 0 once, not "
+                    f"{quote(order.tolist())}."
+                )
+            vars(self)[name] = tuple(order.tolist())
 
 
 class Features:

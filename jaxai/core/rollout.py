@@ -96,7 +96,9 @@ def refuse_proven_mistakes(
     if pytrees.is_traced(played):
         return
     for player in range(env.num_players):
-        cause = seats[player % len(seats)]._why_illegal()
+        agent = seats[player % len(seats)]
+        agent._review(env, played, player)
+        cause = agent._why_illegal()
         if cause and np.asarray(played.illegal_moves)[:, player].any():
             raise InputError(cause)
 

@@ -14,6 +14,7 @@ from jaxai.core import pytrees
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, quote, require_count
 from jaxai.core.execution import compiling, placement, prng, stacking
+from jaxai.core.libraries.held import held, released
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan, Search
 from jaxai.evolve.space import Bounds, Space
@@ -187,7 +188,7 @@ def run(
     else:
         spaces = jax.tree.map(
             lambda leaf: np.broadcast_to(leaf, (key.size, *leaf.shape)),
-            Space.of(start, bounds, frozen),
+            Space.of(held(start), bounds, frozen),
         )
         progress = Progress.begin(plan, key.reshape(-1), spaces)
     if not progress.generations:
@@ -200,7 +201,7 @@ def run(
         *(searches.generation, progress.evaluations(), progress.solved(), progress.earlier),
     )
     found = jax.tree.map(lambda leaf: np.asarray(leaf)[... if key.ndim else 0], found)
-    champion, population = jax.device_put((found[0], found[2]))
+    champion, population = map(released, jax.device_put((found[0], found[2])))
     return Result(champion, found[1], population, *found[3:], progress)  # type: ignore[call-arg]
 
 

@@ -15,6 +15,7 @@ from jaxai.core import pytrees
 from jaxai.core.coding import Coding, has_usual_coding, usual_coding
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote, suggest
+from jaxai.core.libraries.leaves import trained
 
 Range = tuple[ArrayLike, ArrayLike]
 Bounds = Range | Mapping[str, Range] | None
@@ -29,7 +30,8 @@ class Space(Component):
     so step sizes suit any units. A gene that passes a bound is mirrored back into the range.
 
     Attributes:
-        params: The starting pytree. Frozen leaves, whole numbers and infinities keep its values.
+        params: The starting pytree. Frozen leaves, whole numbers, infinities and a network's
+            state, such as BatchNorm's statistics, keep its values.
 
     Internal, and free to change:
         evolving: For each leaf, whether it has genes.
@@ -53,7 +55,10 @@ class Space(Component):
         leaves, paths = jax.tree.leaves(params), leaf_paths(params)
         for path, leaf in zip(paths, leaves, strict=True):
             if not hasattr(leaf, "dtype"):
-                raise InputError(f"The leaf {path!r} is {quote(leaf)}. Give numbers and arrays.")
+                raise InputError(
+                    f"The leaf {path!r} is {quote(leaf)}. Give numbers and arrays, or put the "
+                    "pytree in a field of a jaxai.Component, which keeps the rest static."
+                )
         patterns = [frozen] if isinstance(frozen, str) else frozen
         held = {index for pattern in patterns for index in _matches(pattern, paths)}
         for coding, span in zip(codings, spans, strict=True):
@@ -63,9 +68,9 @@ class Space(Component):
         held = held.union(*spans)
         coded = codings, tuple(span.start for span in spans)
         coded_genes = sum(coding.size for coding in codings)
+        flags = enumerate(zip(leaves, trained(params), strict=True))
         evolving = tuple(
-            index not in held and bool(leaf.size) and bool(jnp.issubdtype(leaf.dtype, jnp.floating))
-            for index, leaf in enumerate(leaves)
+            flag and index not in held and leaf.size > 0 for index, (leaf, flag) in flags
         )
         if not any(evolving) and not coded_genes:
             raise InputError(

@@ -17,6 +17,7 @@ from jaxai.core.episode import alternating
 from jaxai.core.errors import InputError, quote, require_count
 from jaxai.core.execution import prng, rounds
 from jaxai.core.execution.batches import spread
+from jaxai.core.libraries.held import released
 from jaxai.evolve.episodes import Table, play_together
 
 MOST_EPISODES = 1_000_000
@@ -183,7 +184,9 @@ def as_task(task: Any) -> Any:
 
 
 def _values(task: Objective, keys: PRNGKeyArray, params: PyTree) -> Float[Array, " episodes"]:
-    values = jnp.asarray(jax.vmap(task.function, (None, 0))(params, keys), jnp.float32)
+    values = jnp.asarray(
+        jax.vmap(lambda key: task.function(released(params), key))(keys), jnp.float32
+    )
     if values.shape != keys.shape:
         raise InputError(f"The objective must return one number, not the shape {values.shape[1:]}.")
     return values

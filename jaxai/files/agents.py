@@ -1,13 +1,14 @@
 """Saved agents: any `Component`, as JSON for its structure and tensors for its numbers.
 
-A file can name only what `stored_types` lists, and what the caller passes as `own`.
+A file can name only what `stored_types` lists, and what the caller passes as `own` or `like`.
 """
 
+import contextlib
 import dataclasses
 import functools
 import inspect
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ import numpy as np
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote
 from jaxai.core.features import Features
-from jaxai.files import migrations, stored_types
+from jaxai.core.libraries.leaves import dotted
+from jaxai.files import migrations, networks, shipped, stored_types
 from jaxai.files.arrays import read_arrays, write_arrays
 from jaxai.files.text import reading, require_free
 
@@ -28,11 +30,15 @@ _SEQUENCES = {"tuple": tuple, "list": list, "frozenset": frozenset}
 _MAPPINGS = {"dict": dict, "ordered_dict": OrderedDict}
 _OWN = "own."
 
+# Gives a network like the one at a place. That is a field of a class, beside some others.
+NetworkSource = Callable[[str, Any, Mapping[str, Any]], Any]
+
 
 def save_agent(agent: Component, path: str | Path, *, overwrite: bool = False) -> None:
     """Write an agent, or any other `Component`, to a `.safetensors` file.
 
-    Your own classes and functions are stored by name alone, and are passed to `load_agent`.
+    Your own classes and functions are stored by name alone, and another library's network by its
+    arrays alone. `load_agent` is given the rest.
     """
     if not isinstance(agent, Component):
         raise InputError(f"Expected save_agent(agent, path), but the agent is {quote(agent)}.")
@@ -40,20 +46,68 @@ def save_agent(agent: Component, path: str | Path, *, overwrite: bool = False) -
     write_arrays(Path(path), _KIND, *describe(agent))
 
 
-def load_agent(path: str | Path, *, own: Iterable[Any] = ()) -> Any:
-    """Read what `save_agent` wrote. `own` lists your classes and functions that it is made of."""
-    arrays, content, version = read_arrays(Path(path), _KIND)
+def load_agent(path: str | Path, *, own: Iterable[Any] = (), like: Component | None = None) -> Any:
+    """Read what `save_agent` wrote, or a shipped agent such as `connect_four_zero`.
+
+    Args:
+        path: The file, or the shipped agent's name.
+        own: Your classes and functions that the agent is made of.
+        like: An agent of the same structure, with any weights. It supplies those classes and
+            functions, and the code of any Flax, Equinox or `Partial` network.
+    """
+    if like is None:
+        return read_agent(path, own)
+    if not isinstance(like, Component):
+        raise InputError(
+            f"`like` takes a whole agent, such as a networks.Policy, not {quote(like)}."
+        )
+    held: dict[str, Any] = {}
+    _described(like, {}, held)
+
+    def counterpart(place: str, *_: Any) -> Any:
+        if place not in held:
+            raise InputError(f"It has a network at {place}, and `like` has none there. Match them.")
+        return held[place]
+
+    agent = read_agent(path, [*own_parts(like), *own], counterpart)
+    with reading(path, "an agent"):
+        networks.require_same_leaves(_sized_leaves(agent), _sized_leaves(like))
+    return agent
+
+
+def read_agent(path: str | Path, own: Iterable[Any], source: NetworkSource | None = None) -> Any:
+    """Read a saved agent, and ask `source` for the structure of each other library's network."""
+    arrays, content, version = read_arrays(shipped.agent_file(path), _KIND)
     named: dict[str, Any] = {}
     with reading(path, "an agent"):
         for one in own:
             _claim(named, _OWN + _bare_name(one), one)
-        return _Reader(arrays, named, version).build(content, 0)
+        return _Reader(arrays, named, version, source).build(content, 0)
+
+
+def own_parts(agent: Component) -> list[Any]:
+    """Return the user's classes and functions that a saved copy of an agent would name."""
+    named: dict[str, Any] = {}
+    with contextlib.suppress(InputError):  # a part that can't be saved is in no file
+        _described(agent, named, {})
+    return [thing for name, thing in named.items() if name.startswith(_OWN)]
+
+
+def _sized_leaves(agent: Any) -> dict[str, Any]:
+    """Single numbers are left out: those are settings, which the file decides."""
+    return {dotted(path): leaf for path, leaf in jax.tree.leaves_with_path(agent) if np.ndim(leaf)}
 
 
 def describe(agent: Component) -> tuple[dict[str, np.ndarray], Any]:
     """Return an agent's arrays by path, and the rest of it as JSON values."""
+    return _described(agent, {}, {})
+
+
+def _described(
+    agent: Component, named: dict[str, Any], held: dict[str, Any]
+) -> tuple[dict[str, np.ndarray], Any]:
+    """Also note the classes and functions in `named`, and other libraries' networks in `held`."""
     arrays: dict[str, np.ndarray] = {}
-    named: dict[str, Any] = {}
     name_of: Any = functools.cache(
         lambda thing: _claim(named, stored_types.name_of(thing) or _OWN + thing.__name__, thing)
     )
@@ -73,6 +127,11 @@ def describe(agent: Component) -> tuple[dict[str, np.ndarray], Any]:
             name = place if place not in arrays else f"{place}#{len(arrays)}"
             arrays[name] = np.asarray(value)
             return {"array": name}
+        if networks.is_stored_as_arrays(value):
+            held[place], found = value, networks.arrays_of(value)
+            leaves = each((name, np.asarray(leaf)) for name, leaf in found.items())
+            parts = {"arrays": dict(zip(found, leaves, strict=True))}
+            return {"network": parts | {"place": place, "functions": networks.functions_of(value)}}
         if kind is Features:
             return {"features": each(enumerate(value))}
         if kind in _SEQUENCES.values():
@@ -80,9 +139,13 @@ def describe(agent: Component) -> tuple[dict[str, np.ndarray], Any]:
         if kind in _MAPPINGS.values():
             tag = "dict" if kind is dict else "ordered_dict"
             return {tag: list(zip(each(enumerate(value)), each(value.items()), strict=True))}
-        if (names := _field_names(kind)) or isinstance(value, Component):
-            parts = each((name, getattr(value, name)) for name in names)
-            return {"class": name_of(kind), "fields": dict(zip(names, parts, strict=True))}
+        if (
+            (names := _field_names(kind))
+            or isinstance(value, Component)
+            or hasattr(kind, "_fields")
+        ):
+            fields = each((name, getattr(value, name)) for name in names)
+            return {"class": name_of(kind), "fields": dict(zip(names, fields, strict=True))}
         if inspect.isroutine(value):
             return {"function": name_of(value)}
         raise InputError(
@@ -98,16 +161,21 @@ class _Reader:
     arrays: Mapping[str, np.ndarray]
     own: Mapping[str, Any]
     version: int
+    source: NetworkSource | None
 
-    def build(self, content: Any, level: int) -> Any:
+    def build(self, content: Any, level: int, owner: tuple[Any, ...] = (None, {})) -> Any:
         if level > MOST_LEVELS:
             raise InputError(f"It is nested over {MOST_LEVELS} levels deep. Use another copy.")
         if content is None or isinstance(content, bool | int | str):
             return content
         if "class" in content:
             content = migrations.upgraded(content, self.version)
-            fields = {name: self.build(part, level + 1) for name, part in content["fields"].items()}
-            return _instance(self._find(content["class"]), fields)
+            kind = self._find(content["class"])
+            fields: dict[str, Any] = {}
+            # A network comes last, since its source may look at the fields beside it.
+            for name, part in sorted(content["fields"].items(), key=_is_network):
+                fields[name] = self.build(part, level + 1, (kind, fields))
+            return _instance(kind, fields)
         ((tag, body),) = content.items()
         if tag == "float":
             return float(body)
@@ -115,10 +183,23 @@ class _Reader:
             return self.arrays[body]
         if tag == "function":
             return self._find(body)
+        if tag == "network":
+            return self._network(body, owner)
         if tag in _MAPPINGS:
             return _MAPPINGS[tag]([self.build(part, level + 1) for part in pair] for pair in body)
         items = [self.build(item, level + 1) for item in body]
         return Features(*items) if tag == "features" else _SEQUENCES[tag](items)
+
+    def _network(self, record: Mapping[str, Any], owner: tuple[Any, ...]) -> Any:
+        if self.source is None:
+            raise InputError(
+                f"Its {record['place']} is a network of your own, whose code no file holds. "
+                "Pass an agent built in the same way as `like=`. In a config, add "
+                "`network: file.py:Name`, and on the command line, --network."
+            )
+        arrays = {path: self.arrays[entry["array"]] for path, entry in record["arrays"].items()}
+        like = self.source(record["place"], *owner)
+        return networks.filled(like, record["place"], arrays, record["functions"])
 
     def _find(self, name: str) -> Any:
         if (found := self.own.get(name) or stored_types.find(name)) is not None:
@@ -127,9 +208,13 @@ class _Reader:
             bare = name.removeprefix(_OWN)
             raise InputError(
                 f"It is made with {quote(bare)}, which isn't jaxai's. Pass that in `own=[...]`, or "
-                "in a config, as `own: [file.py:Name]`."
+                "an agent like it as `like=`, or in a config, as `own: [file.py:Name]`."
             )
         raise InputError(f"jaxai has no part {quote(name)}. If the file is newer, upgrade.")
+
+
+def _is_network(field: tuple[str, Any]) -> bool:
+    return isinstance(field[1], dict) and "network" in field[1]
 
 
 def _is_numeric(array: Any) -> bool:

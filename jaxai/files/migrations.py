@@ -1,7 +1,8 @@
 """From a saved agent of an earlier format version to today's, one record at a time.
 
 A record is `{"class": stored name, "fields": {...}}`. To change what is stored, raise
-`arrays.FORMAT_VERSION`, add a step here, and add a sample of the new version to the tests.
+`arrays.FORMAT_VERSION`, add a step here if old records must change, and add a sample of the
+new version to the tests.
 """
 
 from collections.abc import Callable
@@ -25,6 +26,6 @@ _STEPS: dict[int, Callable[[Record], Record]] = {1: _from_version_1}
 
 def upgraded(record: Record, version: int) -> Record:
     """Return a record as today's version would have it."""
-    while version in _STEPS:
-        record, version = _STEPS[version](record), version + 1
+    for since, step in _STEPS.items():
+        record = step(record) if since >= version else record
     return record

@@ -10,7 +10,7 @@ from typing import Any
 _BY_MODULE = {
     "core.agent": "View RandomAgent",
     "core.episode": "Step",
-    "core.features": "Feature",
+    "core.features": "Feature Symmetry",
     "core.rollout": "Episodes",
     "envs.adapters.gymnax_adapter": "Wrapped",
     "envs.boards.connect_four": "Stones Board ConnectFour",
@@ -48,7 +48,8 @@ _BY_MODULE = {
     "fuzzy.tuning.fitting": "Tuning",
     "fuzzy.tuning.tunable": "Knots Tunable",
     "learn.distillation": "Distilled",
-    "learn.policy_value": "PolicyValue",
+    "learn.evaluators": "PolicyValue",
+    "learn.playing": "Examples",
     "learn.self_play": "Training SelfPlay",
     "machines.behaviours": "NamedState FixedAction FixedControls Reflex Reading ByControl",
     "machines.blending": "BlendMemory FuzzyStateMachine",
@@ -57,14 +58,16 @@ _BY_MODULE = {
     "machines.parts": "OtherActions",
     "networks.layers": "MLP RNN",
     "networks.policies": "Policy",
+    "networks.residual": "ResNet",
     "search.evaluators": "Rollouts",
     "search.exact.alpha_beta": "Minimax",
     "search.exact.lookahead": "Expectimax SparseSampling",
     "search.exact.value_table": "ValueTable",
     "search.faults": "Faults",
+    "search.learned_model": "RootFnOutput RecurrentFnOutput Summary Latent ModelTree PolicyOutput",
     "search.planner": "SearchResult",
     "search.policies": "Edges UCB1 PUCT EpsilonGreedy Softmax fewest_visits highest_value "
-    "most_visits",
+    "most_visits Temperature Dirichlet",
     "search.sampling.bandits": "FlatMonteCarlo",
     "search.sampling.sampled_worlds": "Hindsight",
     "search.tree": "Tree",
@@ -87,12 +90,17 @@ _NAMES = {place: name for name, place in PLACES.items()}
 
 
 def name_of(thing: Any) -> str | None:
-    """Return the stored name of a class or function, if it is one of jaxai's."""
+    """Return the stored name of a class or function, if it is jaxai's or an optax state."""
+    if thing.__module__.startswith("optax.") and find(f"optax.{thing.__name__}") is thing:
+        return f"optax.{thing.__name__}"
     return _NAMES.get((thing.__module__, thing.__qualname__))
 
 
 def find(name: str) -> Any:
     """Return what a stored name stands for, or None."""
+    if name.startswith("optax."):
+        found = getattr(importlib.import_module("optax"), name.removeprefix("optax."), None)
+        return found if isinstance(found, type) and issubclass(found, tuple) else None
     if name not in PLACES:
         return None
     module, own = PLACES[name]

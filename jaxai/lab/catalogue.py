@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxai.core.errors import InputError, quote, suggest
+from jaxai.files.shipped import configs_folder
 
 if TYPE_CHECKING:
     from jaxai.lab.runs.experiment import Experiment
@@ -20,7 +21,7 @@ KINDS = {
     "fuzzy_or_crisp": "jaxai.studies.fuzzy_or_crisp.experiment:FuzzyOrCrisp",
     "fuzzy_tuning": "jaxai.lab.kinds.fuzzy_tuning:FuzzyTuning",
     "planning": "jaxai.lab.kinds.planning:Planning",
-    "self_play": "jaxai.lab.kinds.self_play:SelfPlay",
+    "self_play": "jaxai.lab.kinds.self_play.experiment:SelfPlay",
     "tournament": "jaxai.lab.kinds.tournament.experiment:Tournament",
     "tree_learning": "jaxai.lab.kinds.tree_learning.experiment:TreeLearning",
 }
@@ -34,10 +35,7 @@ def experiment_class(kind: str) -> type["Experiment"]:
 
 def shipped_configs() -> dict[str, Path]:
     """Return the shipped configs by name."""
-    package = Path(__file__).parents[1]
-    # A wheel holds them inside the package, and a checkout beside it.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(configs_folder().glob("*.yaml"))}
 
 
 def find_config(config: str | Path) -> Path:

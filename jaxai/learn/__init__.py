@@ -1,7 +1,16 @@
 """One family learns from another: a network from search, and a tree from any agent."""
 
 from jaxai.learn.distillation import Distilled, distill
-from jaxai.learn.policy_value import PolicyValue
+from jaxai.learn.evaluators import PolicyValue, policy_value
+from jaxai.learn.playing import Examples
 from jaxai.learn.self_play import SelfPlay, Training
 
-__all__ = ["Distilled", "PolicyValue", "SelfPlay", "Training", "distill"]
+__all__ = [
+    "Distilled",
+    "Examples",
+    "PolicyValue",
+    "SelfPlay",
+    "Training",
+    "distill",
+    "policy_value",
+]

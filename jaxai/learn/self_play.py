@@ -1,31 +1,43 @@
 """Self-play: a search makes targets for the network that guides it."""
 
+import dataclasses
 import functools
 import math
+import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai import networks
 from jaxai.core import pytrees
 from jaxai.core.component import Component
-from jaxai.core.environment import Environment, State, require_environment
+from jaxai.core.environment import (
+    Environment,
+    State,
+    batch_shape,
+    require_environment,
+    symmetries_of,
+)
 from jaxai.core.errors import InputError, quote, require_count, require_within
-from jaxai.core.execution import prng
+from jaxai.core.execution import compiling, placement, prng
 from jaxai.core.execution.batches import spread
 from jaxai.core.execution.devices import require_memory
-from jaxai.core.optimizers import at_rate, require_optimizer
-from jaxai.learn.policy_value import PolicyValue
-from jaxai.networks.policies import scaled_width
+from jaxai.core.libraries import calls, kinds, leaves
+from jaxai.core.optimizers import require_optimizer
+from jaxai.learn import replay
+from jaxai.learn.evaluators import PolicyValue, policy_value
+from jaxai.learn.fitting import Fitting, Losses, fit, start
+from jaxai.learn.playing import START, Examples, Playing, new_game, play
 from jaxai.search import MCTS, Gumbel
 
-_NETWORK, _START, _PLAY, _ORDER, _SEARCH, _WORLD, _DRAW = range(7)
+_NETWORK, _PLAY = 0, 2
+
+Part = TypeVar("Part", Playing, Fitting)
 
 _relu_mlp = functools.partial(networks.mlp, activation="relu")
 
@@ -39,6 +51,7 @@ class Training(Component):
         states: The games in progress.
         lengths: How many steps each has had.
         iteration: How many iterations are done.
+        replay: The examples of the last iterations, if more than one's are kept.
     """
 
     evaluator: PolicyValue
@@ -46,14 +59,7 @@ class Training(Component):
     states: State
     lengths: Int[Array, " games"]
     iteration: Int[Array, ""]
-
-
-class _Example(NamedTuple):
-    observation: Float[Array, "*batch features"]
-    legal: Bool[Array, "*batch actions"]
-    player: Int[Array, "*batch"]
-    policy: Float[Array, "*batch actions"]
-    returns: Float[Array, "*batch players"]
+    replay: Examples | None = dataclasses.field(default=None, kw_only=True)
 
 
 class SelfPlay(Component):
@@ -66,15 +72,28 @@ class SelfPlay(Component):
         search: The search that plays. Its evaluator is replaced by the network.
         epsilon: The share of moves that are made at random, to reach varied positions.
         hidden: The sizes of the hidden layers.
-        network: A function of `(key, sizes)` that makes the network. By default, a ReLU `MLP`.
+        network: A network or its factory, as `networks.policy` takes them. By default, a ReLU
+            `MLP`. `PolicyValue` says what it returns.
         parallel_games: How many games run at once.
         steps: How many moves each makes in an iteration.
-        epochs: How often the network sees each move.
+        epochs: How often the network sees each move, on average.
         batch_size: The moves in one step of the optimizer.
         learning_rate: The optimizer's step size.
-        optimizer: An optax function such as `optax.sgd`, or a finished optimizer, for a schedule.
+        optimizer: An optax function such as `optax.sgd`, or a finished optimizer.
         trace_decay: The λ. With 1, a value's target is the game's result, and with 0, the
             network's own estimate a move later.
+        search_values: Whether the search's values take the place of that estimate. It needs one
+            player, or two in a zero-sum game.
+        squash: See `PolicyValue`.
+        replay: How many iterations' moves the batches are drawn from.
+        symmetries: Whether each example is seen under a random one of the game's symmetries.
+        opening_moves: A game starts with from 0 to so many random moves, which aren't learned.
+        starts: A batch of states to start games from, in place of `env.init`.
+        schedule: A function that multiplies each step of the optimizer. It is given the iterations
+            done so far, with a fraction, as in `optax.cosine_decay_schedule(1.0, iterations)`.
+        weight_decay: Each step shrinks the matrices and kernels by this times the learning rate.
+        loss: A function of `(logits, returns, examples)` for a batch, in place of cross-entropy
+            plus squared error. It returns a number, or that and a dict of numbers to record.
 
     >>> from jaxai import envs
     >>> game, key = envs.make("tic_tac_toe"), jax.random.key(0)
@@ -87,7 +106,7 @@ class SelfPlay(Component):
     search: MCTS = MCTS(16, Gumbel())
     epsilon: float = 0.2
     hidden: tuple[int, ...] = (128, 128)
-    network: Callable[..., Any] = _relu_mlp
+    network: Any = _relu_mlp
     parallel_games: int = 512
     steps: int = 32
     epochs: int = 2
@@ -95,14 +114,31 @@ class SelfPlay(Component):
     learning_rate: float = 1e-3
     optimizer: Callable[..., Any] | optax.GradientTransformation = optax.adam
     trace_decay: float = 0.8
+    _: dataclasses.KW_ONLY
+    search_values: bool = False
+    squash: bool = False
+    replay: int = 1
+    symmetries: bool = False
+    opening_moves: int = 0
+    starts: State | None = None
+    schedule: Callable[..., Any] | None = None
+    weight_decay: float = 0.0
+    loss: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.search, MCTS):
             raise InputError(f"search must be a search.MCTS, not {quote(self.search)}.")
         if self.search.reuse or self.search.seconds is not None:
             raise InputError("Self-play searches afresh, on a fixed budget. Drop reuse or seconds.")
-        for name in ("parallel_games", "steps", "epochs", "batch_size"):
+        for name in ("parallel_games", "steps", "epochs", "batch_size", "replay"):
             require_count(name, getattr(self, name), 1)
+        require_count("opening_moves", self.opening_moves, 0)
+        for name in ("schedule", "loss"):
+            if not (getattr(self, name) is None or callable(getattr(self, name))):
+                raise InputError(f"{name} must be a function, not {quote(getattr(self, name))}.")
+        if not (kinds.is_linen(self.network) and self.network.scope is None):
+            vars(self)["network"] = calls.adopted(self.network)
+        require_within("weight_decay", self.weight_decay, 0, math.inf)
         require_optimizer(self.optimizer)
         require_within("learning_rate", self.learning_rate, 0, math.inf)
         require_within("epsilon", self.epsilon, 0, 1)
@@ -111,126 +147,112 @@ class SelfPlay(Component):
     def init(self, env: Environment, key: PRNGKeyArray) -> Training:
         """Return a random network and new games, or raise `InputError` if `env` doesn't fit."""
         require_environment(env)
-        self.search.require_fit(env)
-        numbers = len(env.features) + 2 * len(env.actions) + 3 * env.num_players
-        needed = 16 * numbers * self.parallel_games * self.steps
-        require_memory(needed, "An iteration's moves", "Use fewer parallel_games or steps")
-        return _begin(*pytrees.strongly_typed((self, env)), prng.as_key(key))
+        self._require_fit(env)
+        key = prng.as_key(key)
+        evaluator = _new_evaluator(self, env, prng.subkey(key, 0, _NETWORK))
+        parts = (_part(Playing, self), _part(Fitting, self), env, evaluator)
+        return _begin(*pytrees.strongly_typed(parts), key, self.parallel_games, self.replay)
 
     def step(
         self, env: Environment, key: PRNGKeyArray, training: Training
     ) -> tuple[Training, dict[str, Float[Array, ""]]]:
-        """Run an iteration, and return its `policy_loss` and `value_loss`.
+        """Run an iteration, as one compiled call. Return its `policy_loss` and `value_loss` too.
 
         The iteration's number is folded into `key`, so one key serves for a whole run.
         """
-        # On the host, so that a fresh, a continued and a loaded run share their compilations.
-        method, env, training = jax.device_get(pytrees.strongly_typed((self, env, training)))
-        key = jax.random.fold_in(prng.as_key(key), training.iteration)
-        keys = prng.item_keys(prng.subkey(key, 0, _PLAY), self.parallel_games)
-        states, lengths, examples = spread(_play, (None, None, None, 0, 0, 0))(
-            method, env, training.evaluator, keys, training.states, training.lengths
-        )
-        evaluator, optimizer_state, losses = _learn(
-            method, env, key, training.evaluator, training.optimizer_state, jax.device_get(examples)
-        )
-        after = training.iteration + np.int32(1)
-        return Training(evaluator, optimizer_state, states, lengths, after), losses
+        kept = (1,) if training.replay is None else training.replay.player.shape
+        moves = len(training.lengths) * self.steps
+        if len(training.lengths) != self.parallel_games or kept not in [
+            (self.replay,),
+            (self.replay, moves),
+        ]:
+            raise InputError(
+                "This training was begun with other parallel_games, steps or replay. Keep those, "
+                "or begin anew with network=training.evaluator.network."
+            )
+        parts = (_part(Playing, self), _part(Fitting, self), env, prng.as_key(key), training)
+        # In one layout, so that a fresh, a continued and a loaded run share their compilation.
+        return _step(*placement.everywhere(pytrees.strongly_typed(parts)))
+
+    def _require_fit(self, env: Environment) -> None:
+        self.search.require_fit(env)
+        if self.symmetries and not symmetries_of(env):
+            raise InputError(f"{env.name} declares no symmetries. Give it some, or leave them off.")
+        if self.search_values and (env.num_players > 2 or len(set(env.teams)) < env.num_players):
+            raise InputError(
+                "search_values suits one player, or two who are opposed. Leave it off."
+            )
+        if self.starts is not None:
+            if len(batch := batch_shape(env, self.starts)) != 1 or not batch[0]:
+                raise InputError("starts must be a row of states. Join them with envs.stack.")
+            with jax.ensure_compile_time_eval():
+                over = jax.vmap(env.done)(self.starts)
+            if not pytrees.is_traced(over) and np.any(np.asarray(over)):
+                raise InputError(
+                    f"The game is over in start {np.asarray(over).argmax() + 1}. Remove it."
+                )
+        numbers = len(env.features) + 2 * len(env.actions) + 3 * env.num_players
+        needed = 8 * (1 + self.replay) * numbers * self.parallel_games * self.steps
+        require_memory(needed, "The moves that are kept", "Lower parallel_games, steps or replay")
 
 
-@jax.jit
-def _begin(method: SelfPlay, env: Environment, key: PRNGKeyArray) -> Training:
-    assert isinstance(env.actions, tuple)
-    sizes = (scaled_width(env.features), *method.hidden, len(env.actions) + env.num_players)
-    network = method.network(prng.subkey(key, 0, _NETWORK), sizes)
-    evaluator = PolicyValue(network, env.features, env.actions)
-    keys = prng.item_keys(prng.subkey(key, 0, _START), method.parallel_games)
-    states = jax.vmap(env.init)(keys)
-    optimizer_state = at_rate(method.optimizer, method.learning_rate).init(evaluator)
-    lengths = jnp.zeros(method.parallel_games, jnp.int32)
-    return pytrees.strongly_typed(
-        Training(evaluator, optimizer_state, states, lengths, jnp.int32(0))
+def _part(kind: type[Part], method: SelfPlay) -> Part:
+    return kind(**{field.name: getattr(method, field.name) for field in dataclasses.fields(kind)})
+
+
+def _new_evaluator(method: SelfPlay, env: Environment, key: PRNGKeyArray) -> PolicyValue:
+    evaluator = policy_value(env, key, method.network, method.hidden, squash=method.squash)
+    paths = [leaves.dotted(path) for path, _ in jax.tree.leaves_with_path(evaluator)]
+    if not any(leaves.trained(evaluator)):
+        raise InputError(
+            "The network has no weights that JAX can see. Bind them with jax.tree_util.Partial."
+        )
+    if any(".batch_stats." in path for path in paths) and not kinds.linen_module(evaluator.network):
+        warnings.warn(
+            "The network's batch_stats will stay as they are, since a function hides its module. "
+            "Give (module, variables) in its place.",
+            stacklevel=3,
+        )
+    return evaluator
+
+
+@functools.partial(jax.jit, static_argnums=(5, 6))
+def _begin(
+    playing: Playing,
+    fitting: Fitting,
+    env: Environment,
+    evaluator: PolicyValue,
+    key: PRNGKeyArray,
+    games: int,
+    iterations_kept: int,
+) -> Training:
+    keys = prng.item_keys(prng.subkey(key, 0, START), games)
+    states, lengths = jax.vmap(functools.partial(new_game, playing, env))(keys)
+    kept = (
+        replay.empty(env, iterations_kept, games * playing.steps) if iterations_kept > 1 else None
     )
+    training = Training(
+        evaluator, start(fitting, evaluator), states, lengths, jnp.int32(0), replay=kept
+    )
+    return pytrees.strongly_typed(training)
 
 
-def _play(
-    method: SelfPlay,
-    env: Environment,
-    evaluator: PolicyValue,
-    key: PRNGKeyArray,
-    state: State,
-    length: Int[Array, ""],
-) -> tuple[State, Int[Array, ""], _Example]:
-    search = method.search.replace(evaluator=evaluator, keep_tree=False)
-
-    def move(now: tuple[State, Array], step: Array) -> tuple[tuple[State, Array], Any]:
-        state, length = now
-        result = search.plan(env, prng.subkey(key, step, _SEARCH), state, True)
-        luck, draw = prng.subkey(key, step, _WORLD), prng.subkey(key, step, _DRAW)
-        meant, rewards = env.step(state, result.action, luck)
-        ends = env.done(meant) | (length + 1 >= env.max_steps)
-        estimate = jnp.where(ends, 0.0, evaluator.evaluate(env, key, meant, search.discount)[1])
-        # A random move leads to new positions, but no return is carried back through it.
-        strays = prng.uniform(draw) < method.epsilon
-        action = jnp.where(strays, env.random_action(state, prng.bits(draw, 1)), result.action)
-        after = pytrees.strongly_typed(env.step(state, action, luck)[0])
-        over = env.done(after) | (length + 1 >= env.max_steps)
-        trace = jnp.where(ends | (action != result.action), 0.0, method.trace_decay)
-        fresh = (pytrees.strongly_typed(env.init(prng.subkey(key, step, _START))), jnp.int32(0))
-        seen = (env.observe(state), env.legal(state), jnp.int32(env.player(state)), result.policy)
-        return pytrees.where(over, fresh, (after, length + 1)), (seen, rewards, estimate, trace)
-
-    (state, length), (seen, *later) = lax.scan(move, (state, length), jnp.arange(method.steps))
-    targets = lambda_returns(*later, search.discount)  # type: ignore[call-arg]
-    return state, length, _Example(*seen, targets)  # type: ignore[call-arg]
-
-
-def lambda_returns(
-    rewards: Float[Array, "steps players"],
-    estimates: Float[Array, "steps players"],
-    decays: Float[Array, " steps"],
-    discount: float,
-) -> Float[Array, "steps players"]:
-    """Return each step's λ-return. `estimates` are of the states after the steps."""
-
-    def back(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-        paid, estimate, decay = step
-        target = paid + discount * (estimate + decay * (later - estimate))
-        return target, target
-
-    return lax.scan(back, estimates[-1], (rewards, estimates, decays), reverse=True)[1]
-
-
-@jax.jit
-def _learn(
-    method: SelfPlay,
-    env: Environment,
-    key: PRNGKeyArray,
-    evaluator: PolicyValue,
-    optimizer_state: Any,
-    examples: _Example,
-) -> tuple[PolicyValue, Any, dict[str, Array]]:
-    count = method.parallel_games * method.steps
-    optimizer = at_rate(method.optimizer, method.learning_rate)
-    examples = jax.tree.map(lambda leaf: leaf.reshape(count, *leaf.shape[2:]), examples)
-    # Large returns would drown the policy's gradient.
-    value_weight = 1 / jnp.maximum(examples.returns.var(), 1.0)
-
-    def loss(evaluator: PolicyValue, batch: _Example) -> tuple[Array, dict[str, Array]]:
-        logits, returns = jax.vmap(functools.partial(evaluator.predict, env))(*batch[:3])
-        policy = optax.softmax_cross_entropy(logits, batch.policy).mean()
-        value = ((returns - batch.returns) ** 2).mean()
-        return policy + value_weight * value, {"policy_loss": policy, "value_loss": value}
-
-    def update(now: tuple[PolicyValue, Any], rows: Array) -> tuple[Any, dict[str, Array]]:
-        evaluator, state = now
-        batch = jax.tree.map(lambda leaf: leaf[rows], examples)
-        gradient, losses = jax.grad(loss, has_aux=True)(evaluator, batch)
-        changes, state = optimizer.update(gradient, state, evaluator)
-        return (optax.apply_updates(evaluator, changes), state), losses
-
-    size = min(method.batch_size, count)
-    keys = prng.item_keys(prng.subkey(key, 0, _ORDER), method.epochs)
-    order = jax.vmap(lambda key: jax.random.permutation(key, count)[: count - count % size])(keys)
-    learned, losses = lax.scan(update, (evaluator, optimizer_state), order.reshape(-1, size))
-    return *learned, jax.tree.map(jnp.mean, losses)
+@compiling.jit
+def _step(
+    playing: Playing, fitting: Fitting, env: Environment, key: PRNGKeyArray, training: Training
+) -> tuple[Training, Losses]:
+    number, games = training.iteration, (training.states, training.lengths)
+    key = jax.random.fold_in(key, number)
+    keys = prng.item_keys(prng.subkey(key, 0, _PLAY), len(training.lengths))
+    games, examples = placement.everywhere(
+        spread(play, (None, None, None, 0, 0))(playing, env, training.evaluator, keys, games)
+    )
+    examples = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), examples)
+    kept = training.replay or replay.empty(env, 1, len(examples.player))
+    kept = replay.added(kept, examples, number)
+    learner = (training.evaluator, training.optimizer_state)
+    (evaluator, state), losses = fit(fitting, env, key, learner, kept, number)
+    after = Training(
+        evaluator, state, games[0], games[1], number + 1, replay=training.replay and kept
+    )
+    return placement.everywhere((after, losses))

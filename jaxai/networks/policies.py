@@ -1,20 +1,21 @@
 """A network as an agent: features in, and an action out."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Action, Environment, require_environment
-from jaxai.core.errors import InputError, quote, require_known
+from jaxai.core.errors import InputError, quote
 from jaxai.core.features import Features
+from jaxai.core.libraries import calls
+from jaxai.networks import factories
+from jaxai.networks.inputs import MOST_UNROLLED, encoded, places, spans
 from jaxai.networks.layers import mlp
-
-_MOST_UNROLLED = 16
 
 
 class Policy(Agent):
@@ -24,16 +25,22 @@ class Policy(Agent):
     with `policy`, or from a network of your own.
 
     Attributes:
-        network: A function of a vector, such as an `MLP`. If it has a method `initial_memory`,
-            it also takes and returns a memory, as an `RNN` does.
+        network: A function of the inputs, such as an `MLP` or a Flax or Equinox module. Of a pair
+            of outputs, the first counts. If it has a method `initial_memory`, it also takes and
+            returns a memory, as an `RNN` does.
         inputs: The features that it reads, which are found in an environment by name.
         scale: Whether a feature with a range is mapped to -1 to 1, and a category to one input
             for each label.
+        input_shape: The shape in which the network takes its inputs, or None for a vector.
     """
 
     network: Any
     inputs: Features
     scale: bool = True
+    input_shape: tuple[int, ...] | None = dataclasses.field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        vars(self)["network"] = calls.adopted(self.network)
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         """Refuse an environment that lacks an input or has another number of actions."""
@@ -52,7 +59,7 @@ class Policy(Agent):
     ) -> tuple[Action, Memory]:
         outputs, memory = self._outputs(env, view.observation, memory)
         if isinstance(env.actions, Features):
-            centre, radius, ranged = _spans(env.actions)
+            centre, radius, ranged = spans(env.actions)
             return jnp.where(ranged, centre + radius * jnp.tanh(outputs), outputs), memory
         return _highest(outputs, view.legal), memory
 
@@ -60,8 +67,7 @@ class Policy(Agent):
         self, env: Environment, observation: Float[Array, "*batch features"]
     ) -> Float[Array, "*batch inputs"]:
         """Return what the network is given for an observation."""
-        values = picked(env, self.inputs, observation)
-        return scaled(self.inputs, values) if self.scale else values
+        return encoded(env, self.inputs, observation, self.input_shape, self.scale)
 
     @property
     def _recurrent(self) -> bool:
@@ -69,7 +75,10 @@ class Policy(Agent):
 
     def _outputs(self, env: Environment, observation: Array, memory: Memory) -> tuple[Array, Any]:
         inputs = self.encode(env, observation)
-        return self.network(inputs, memory) if self._recurrent else (self.network(inputs), memory)
+        if self._recurrent:
+            return calls.call(self.network, inputs, memory)
+        outputs = calls.predict(self.network, inputs)
+        return outputs[0] if isinstance(outputs, tuple) else outputs, memory
 
 
 def policy(
@@ -77,7 +86,7 @@ def policy(
     key: PRNGKeyArray,
     hidden: Sequence[int] = (16,),
     *,
-    network: Callable[..., Any] = mlp,
+    network: Any = mlp,
     inputs: Sequence[str] | None = None,
     scale: bool = True,
     **options: Any,
@@ -88,7 +97,9 @@ def policy(
         env: The game, which sets the numbers of inputs and outputs.
         key: Where the weights come from.
         hidden: The sizes of the hidden layers.
-        network: `mlp`, `rnn`, `evolve.graph_network`, or any function of `(key, sizes)`.
+        network: `mlp`, `rnn`, `resnet`, `evolve.graph_network`, a network of your own, or a
+            function or class that makes one. That is given whichever of these it names: `key`,
+            `rngs`, `env`, `input_shape`, `sizes`, `outputs` and `num_actions`.
         inputs: The names of the features to read. By default, all of them.
         scale: See `Policy`.
         **options: For `network`, such as `activation="relu"`.
@@ -102,60 +113,22 @@ def policy(
     if not isinstance(hidden, Sequence):
         raise InputError(f"hidden lists the layers' sizes. Write ({quote(hidden)},) for one.")
     names = env.features.names if inputs is None else inputs
-    _places(env, names)
+    places(env, names)
     read = Features(*(env.features[name] for name in names))
-    width = scaled_width(read) if scale else len(read)
-    return Policy(network(key, (width, *hidden, len(env.actions)), **options), read, scale)
 
+    def agent(network: Any, shape: tuple[int, ...] | None) -> Policy:
+        return Policy(network, read, scale, input_shape=shape)
 
-def picked(
-    env: Environment, inputs: Features, observation: Float[Array, "*batch features"]
-) -> Float[Array, "*batch inputs"]:
-    """Return the features that a network reads, found by name."""
-    places = _places(env, inputs.names)
-    whole = places == list(range(len(env.features)))
-    return observation if whole else _columns(observation, places)
-
-
-def scaled(inputs: Features, values: Float[Array, "*batch inputs"]) -> Float[Array, "*batch width"]:
-    """Map each range to -1 to 1, and each category to one number for each label."""
-    centre, radius, _ = _spans(inputs)
-    centred = (values - centre) * (1 / np.where(radius > 0, radius, 1))
-    if not any(feature.labels for feature in inputs):
-        return centred
-    codes = [range(len(feature.labels)) or [-1] for feature in inputs]
-    sources = [place for place, own in enumerate(codes) for _ in own]
-    code = np.concatenate(codes)
-    return jnp.where(code < 0, _columns(centred, sources), _columns(values, sources) == code)
-
-
-def scaled_width(inputs: Features) -> int:
-    """Return the length of the vector that `scaled` gives."""
-    return sum(len(feature.labels) or 1 for feature in inputs)
-
-
-def _places(env: Environment, names: Sequence[str]) -> list[int]:
-    require_known(f"For the network, {env.name} has no feature", env.features.names, *names)
-    return [env.features.index(name) for name in names]
-
-
-def _columns(values: Array, places: list[int]) -> Array:
-    if len(places) > _MOST_UNROLLED:
-        return values[..., np.array(places)]
-    return jnp.stack([values[..., place] for place in places], axis=-1)
-
-
-def _spans(features: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the centres and radii of the ranges, which are 0 and 1 where there is none."""
-    ranged = np.isfinite(features.ranges).all(0)
-    low, high = np.where(ranged, features.ranges, np.array([[-1], [1]], np.float32)) / 2
-    return low + high, high - low, ranged
+    wanted = factories.wanted(env, read, scale, hidden, len(env.actions))
+    return agent(
+        *factories.made(wanted, key, network, options, lambda *p: agent(*p).init(env, key))
+    )
 
 
 def _highest(outputs: Float[Array, " actions"], legal: Bool[Array, " actions"]) -> Int[Array, ""]:
     """Return the first legal action with the highest output. A NaN counts as the lowest."""
     lowest = jnp.finfo(outputs.dtype).min
-    if len(outputs) > _MOST_UNROLLED:
+    if len(outputs) > MOST_UNROLLED:
         return jnp.where(legal, jnp.where(outputs > lowest, outputs, lowest), -jnp.inf).argmax()
     action, best = jnp.int32(0), jnp.array(-jnp.inf, outputs.dtype)
     for number, (output, allowed) in enumerate(zip(outputs, legal, strict=True)):

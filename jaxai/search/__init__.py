@@ -5,13 +5,17 @@ from jaxai.search.evaluators import Evaluator, Rollouts
 from jaxai.search.exact.alpha_beta import Minimax, minimax
 from jaxai.search.exact.lookahead import Expectimax, SparseSampling, expectimax, sparse_sampling
 from jaxai.search.exact.value_table import ValueTable, value_iteration
+from jaxai.search.learned_model import PolicyOutput, RecurrentFnOutput, RootFnOutput
+from jaxai.search.muzero import gumbel_muzero_policy, muzero_policy
 from jaxai.search.planner import SearchResult
 from jaxai.search.policies import (
     PUCT,
     UCB1,
+    Dirichlet,
     Edges,
     EpsilonGreedy,
     Softmax,
+    Temperature,
     fewest_visits,
     highest_value,
     most_visits,
@@ -26,6 +30,7 @@ __all__ = [
     "MCTS",
     "PUCT",
     "UCB1",
+    "Dirichlet",
     "Edges",
     "EpsilonGreedy",
     "Evaluator",
@@ -34,21 +39,27 @@ __all__ = [
     "Gumbel",
     "Hindsight",
     "Minimax",
+    "PolicyOutput",
+    "RecurrentFnOutput",
     "Rollouts",
+    "RootFnOutput",
     "SearchResult",
     "Softmax",
     "SparseSampling",
+    "Temperature",
     "Tree",
     "ValueTable",
     "bandit_regret",
     "expectimax",
     "fewest_visits",
     "flat_monte_carlo",
+    "gumbel_muzero_policy",
     "highest_value",
     "hindsight",
     "mcts",
     "minimax",
     "most_visits",
+    "muzero_policy",
     "sparse_sampling",
     "value_iteration",
 ]

@@ -14,6 +14,7 @@ from jaxai.core.component import Component
 from jaxai.core.environment import Environment, State, has_open_loop
 from jaxai.core.errors import InputError, require_count
 from jaxai.core.execution import loops, prng
+from jaxai.core.libraries import calls
 from jaxai.search.faults import Faults
 
 Priors = Float[Array, " actions"] | None
@@ -128,7 +129,7 @@ def evaluate(
     if isinstance(evaluator, Evaluator):
         answer = evaluator.evaluate(env, key, state, discount)
     else:
-        answer = evaluator(state)
+        answer = calls.call(evaluator, state)
     if not isinstance(answer, tuple) or len(answer) != 2:
         raise InputError("An evaluator must return (priors, value). The priors may be None.")
     priors, value = answer

@@ -27,6 +27,7 @@ from jaxai.core.execution import prng
 from jaxai.core.execution.batches import spread
 from jaxai.core.execution.tables import read
 from jaxai.core.features import Features
+from jaxai.core.libraries import kinds
 from jaxai.search.evaluators import Evaluator
 from jaxai.search.faults import Faults, report
 from jaxai.search.policies import top_actions
@@ -197,7 +198,8 @@ def require_turns(method: str, env: Environment, *, sees_all: bool) -> None:
 
 def require_part(name: str, part: Any, *classes: type) -> None:
     """Refuse what is neither a function nor an instance of a part, such as the part's class."""
-    if isinstance(part, type) or not (callable(part) or isinstance(part, (Evaluator, *classes))):
+    usable = callable(part) or kinds.is_foreign(part) or isinstance(part, (Evaluator, *classes))
+    if isinstance(part, type) or not usable:
         raise InputError(
             f"{name} must be a function or an instance, not {quote(part)}. To make an instance "
             "of a class, call it, as in search.UCB1()."

@@ -4,11 +4,13 @@ Each is a function of `(edges, key)` that returns a score for each action. The s
 legal action with the highest score, and breaks ties at random.
 """
 
+import dataclasses
 import inspect
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
@@ -19,6 +21,7 @@ from jaxai.core.execution import prng
 Scores = Float[Array, " actions"]
 
 _ROUNDING = 2.0**-22
+_LEAST_SPREAD = 1e-30
 
 
 class Edges(NamedTuple):
@@ -69,19 +72,27 @@ class PUCT(Component):
     """Add to each action's mean a bonus that follows its prior, as AlphaZero does.
 
     The score is `value + exploration * prior * sqrt(N + 1) / (n + 1)`, for an action tried `n`
-    times of `N`. An untried action's value is taken to be `untried_value`.
+    times of `N`. An untried action's value is taken to be `untried_value`. With a
+    `growth_base` of `b`, `exploration` grows by `ln((N + b + 2) / b)`. AlphaZero's is 19,652.
     """
 
     exploration: float = 2.5
     untried_value: float = 0.0
+    growth_base: float | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        require_within("growth_base", self.growth_base, 1, math.inf)
+        if isinstance(self.growth_base, int):
+            vars(self)["growth_base"] = float(self.growth_base)
         require_within("exploration", self.exploration, 0, math.inf)
 
     def __call__(self, edges: Edges, key: PRNGKeyArray) -> Scores:
         """Score each action."""
         visits, trials = jnp.float32(edges.visits), jnp.float32(edges.trials)
-        bonus = jnp.float32(self.exploration) * jnp.sqrt(trials + 1) * edges.priors / (visits + 1)
+        constant = jnp.float32(self.exploration)
+        if self.growth_base is not None:
+            constant += jnp.log(1 + (trials + 2) / jnp.float32(self.growth_base))
+        bonus = constant * jnp.sqrt(trials + 1) * edges.priors / (visits + 1)
         return jnp.where(edges.visits > 0, edges.values, jnp.float32(self.untried_value)) + bonus
 
 
@@ -121,6 +132,69 @@ class Softmax(Component):
         """Score each action."""
         jitter = _decayed(self.temperature, self.decay, edges) * prng.gumbel(key, len(edges.legal))
         return jnp.where(edges.visits > 0, edges.values + jitter, jnp.inf)
+
+
+class Temperature(Component):
+    """A final choice that samples an action in proportion to `visits ** (1 / temperature)`.
+
+    With 0 it takes the most visited.
+    """
+
+    temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_within("temperature", self.temperature, 0, math.inf)
+
+    def __call__(self, edges: Edges, key: PRNGKeyArray) -> Scores:
+        """Score each action."""
+        jitter = jnp.float32(self.temperature) * prng.gumbel(key, len(edges.legal))
+        return jnp.log(jnp.float32(_tried_or_likely(edges))) + jitter
+
+
+class Dirichlet(Component):
+    """Noise for the root's priors, so that self-play also tries what its network dislikes.
+
+    Attributes:
+        concentration: The lower it is, the more of the noise falls on one action. About 10 over
+            the usual number of legal actions suits most games.
+        fraction: The noise's share of the priors.
+    """
+
+    concentration: float = 0.3
+    fraction: float = 0.25
+
+    def __post_init__(self) -> None:
+        require_within("concentration", self.concentration, 1e-6, 1e6)
+        require_within("fraction", self.fraction, 0, 1)
+
+    def drawn(self, key: PRNGKeyArray, legal: Bool[Array, " actions"]) -> "RootNoise":
+        """Return one search's noise, over the legal actions."""
+        logs = jax.random.loggamma(key, jnp.float32(self.concentration), legal.shape, jnp.float32)
+        return RootNoise(jax.nn.softmax(logs, where=legal), jnp.float32(self.fraction))
+
+
+class RootNoise(NamedTuple):
+    """A draw from `Dirichlet`."""
+
+    shares: Float[Array, " actions"]
+    fraction: Float[Array, ""]
+
+
+def normalised(edges: Edges, estimate: Float[Array, ""]) -> Edges:
+    """Map the mean returns to 0 to 1, by the lowest and the highest of them and their node's own.
+
+    `estimate` is the evaluator's value of the node. An untried action counts as the lowest.
+    """
+    known = (edges.visits > 0) & jnp.isfinite(edges.values)
+    visits, values = jnp.where(known, edges.visits, 0), jnp.where(known, edges.values, 0.0)
+    own = (jnp.nan_to_num(estimate, posinf=0, neginf=0) + (visits * values).sum()) / (
+        1 + visits.sum()
+    )
+    filled = jnp.where(known, values, own)
+    low, high = jnp.minimum(own, filled.min()), jnp.maximum(own, filled.max())
+    # A difference that is only rounding mustn't be stretched over the whole range.
+    spread = jnp.maximum(high - low, _LEAST_SPREAD + _ROUNDING * 16 * abs(own))
+    return edges._replace(values=jnp.where(edges.visits > 0, (edges.values - low) / spread, 0.0))
 
 
 def _decayed(start: float, decay: float, edges: Edges) -> Float[Array, ""]:

@@ -37,7 +37,7 @@ class Tree(Component):
         sibling: Under chance or hidden information, the same action's previous outcome, or `NONE`.
         outcome_hashes: There too, the first and last of the numbers that stand for this outcome.
         trials: Where information is hidden, how many visits found each action legal.
-        estimates: For `Gumbel`, the evaluator's value for the player who moves here.
+        estimates: For `Gumbel` or `normalise`, the evaluator's value for the player who moves here.
         exact_returns: With the solver, each player's exact return from here on, or NaN.
         faults: Unless the evaluator is `Rollouts`, whether any of its answers was unusable.
     """

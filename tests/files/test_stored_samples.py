@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 from jaxai import Component, envs, fuzzy, lab, learn, load_agent, rollout, search
+from tests.marks import Peer
+
+eqx = Peer("equinox")
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -32,6 +35,18 @@ def test_a_tunable_module_and_search_trees_open(version):
     assert held.tunable.size == 12 and held.tunable.knots[0].start.tolist() == [25, 150, 300]
     assert held.sailing.outcome_hashes.shape == (10, 2) and held.sailing.edges().visits.sum() == 8
     assert held.solved.exact_returns[5].tolist() == [0, 0] and held.solved.solved[0, 2]
+
+
+def test_a_training_with_another_librarys_network_opens():
+    method = learn.SelfPlay(
+        parallel_games=2, steps=2, replay=2, network=eqx.nn.MLP(27, 11, 2, 1, key=jax.random.key(1))
+    )
+    like = method.init(envs.make("tic_tac_toe"), jax.random.key(1))
+    held = load_agent(SAMPLES / "training-3.safetensors", like=like)
+    assert held.evaluator.network.layers[1].bias[:2].tolist() == pytest.approx(
+        [-0.6848453, 0.6690918]
+    )
+    assert held.replay.player[0].tolist() == [0, 1, 0, 1] and held.optimizer_state[0].count == 2
 
 
 def test_a_fuzzy_module_opens():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxai import InputError, envs, lab, learn, load_agent, search
-from jaxai.learn.self_play import lambda_returns
+from jaxai.learn.playing import lambda_returns
 from tests.games import END, table_game
 from tests.lab.result_keys import assert_keys_kept
 
@@ -16,7 +16,8 @@ SMALL = """
 def test_lambda_returns_are_the_weighted_mean_of_n_step_returns():
     random, decay, discount, steps = np.random.default_rng(0), 0.7, 0.9, 6
     rewards, estimates = random.normal(size=(2, steps, 3))
-    found = lambda_returns(rewards, estimates, np.full(steps, decay), discount)
+    one_step = rewards + discount * estimates
+    found = lambda_returns(rewards, one_step, one_step, np.full(steps, decay), discount)
     for start in range(steps):
         ahead = np.arange(steps - start)
         paid = np.cumsum(discount ** ahead[:, None] * rewards[start:], 0)
@@ -26,11 +27,12 @@ def test_lambda_returns_are_the_weighted_mean_of_n_step_returns():
 
 
 @pytest.mark.slow
-def test_the_network_learns_the_values_and_moves_of_perfect_play():
+@pytest.mark.parametrize("options", [{}, {"search_values": True, "replay": 3}])
+def test_the_network_learns_the_values_and_moves_of_perfect_play(options):
     # The bait pays 0.5 and then costs 1. The second player has a choice only after it.
     game = table_game((0, [(1, 0.5), (END, 0.25)]), (1, [(END, 0.25), (END, -1)]), actions=2)
     method = learn.SelfPlay(
-        hidden=(16,), parallel_games=64, steps=4, batch_size=32, learning_rate=0.01
+        hidden=(16,), parallel_games=64, steps=4, batch_size=32, learning_rate=0.01, **options
     )
     training = method.init(game, key := jax.random.key(0))
     for _ in range(40):

@@ -14,7 +14,7 @@ from jaxtyping import Array, PyTree
 from jaxai.core import pytrees
 from jaxai.core.errors import InputError, require_count
 from jaxai.core.execution import compiling, devices, packing, placement, prng, programs
-from jaxai.core.execution.cpu import kernel
+from jaxai.core.execution.cpu import convolutions, kernel
 from jaxai.core.execution.devices import device_bytes
 from jaxai.core.execution.programs import Jaxpr
 
@@ -157,6 +157,8 @@ def _in_chunks(
     if size == 0:
         return jax.vmap(one_item, axes)(*args)
     program = one_item.trace(*_map_batched(lambda leaf: leaf[0], args, axes)).jaxpr.jaxpr
+    if convolutions.are_slow(program):
+        one_item = jax.jit(convolutions.channels_last(one_item))
     # Chunks bound only the working memory.
     remedy = "Use a smaller batch, or keep less of each item"
     needed = size * programs.bytes_of(program.outvars)

@@ -8,12 +8,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array
 
-from jaxai.core.execution import devices, jax_versions, programs
+from jaxai.core.execution import devices, programs
 from jaxai.core.execution.programs import JaxprEqn
 
 _MOST_ENTRIES = 512
@@ -28,15 +27,7 @@ _UPDATES: dict[str, Callable[[Array, Array], Array]] = {
 
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function of one item with the same results, and on a CPU the function itself."""
-    if devices.on_cpu() or jax_versions.eval_jaxpr is None:
-        return function
-
-    def call(*args: Any) -> Any:
-        program, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
-        run = programs.as_function(programs.rewritten(program, _replacement))
-        return jax.tree.unflatten(jax.tree.structure(shapes), run(*jax.tree.leaves(args)))
-
-    return call
+    return function if devices.on_cpu() else programs.with_replacements(function, _replacement)
 
 
 def _replacement(operation: JaxprEqn) -> Callable[..., Array] | None:

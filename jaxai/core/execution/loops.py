@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.execution import devices, fusing, programs
+from jaxai.core.execution.cpu import convolutions
 from jaxai.core.execution.cpu.kernel import as_one_kernel
 
 T = TypeVar("T")
@@ -35,6 +36,11 @@ def run(function: Callable[..., T], *args: Any, state: PyTree = None) -> T:
     # Rules over single numbers, such as bitboards, vectorise across items. Others don't.
     in_groups = state is not None and all(jnp.ndim(leaf) == 0 for leaf in jax.tree.leaves(state))
     return as_one_kernel(function, *pytrees.strongly_typed(args), in_groups=in_groups)
+
+
+def scan(step: Callable[[T, Any], tuple[T, Any]], start: T, rows: PyTree) -> tuple[T, Any]:
+    """Return what `lax.scan` would, for a step that runs a network or takes its gradient."""
+    return lax.scan(convolutions.channels_last(step), start, rows)
 
 
 @jax.custom_batching.custom_vmap

@@ -58,6 +58,13 @@ def everywhere(tree: PyTree) -> PyTree:
     return put((tree,), (PartitionSpec(),))[0]
 
 
+def shared_out(batch: PyTree) -> PyTree:
+    """Give each device a share of a traced batch. XLA then adds up their sums and gradients."""
+    if not devices_are_free():
+        return batch
+    return lax.with_sharding_constraint(batch, NamedSharding(mesh(), PartitionSpec(AXIS)))
+
+
 def on_host() -> AbstractContextManager[Any]:
     """Compute on the CPU inside this context, for work that NumPy does in turns with JAX."""
     try:

@@ -100,6 +100,19 @@ def rewritten(part: Any, replacement: Callable[[JaxprEqn], Callable[..., Any] | 
     return part if steps is part.eqns else part.replace(eqns=steps)
 
 
+def with_replacements(
+    function: Callable[..., Any], replacement: Callable[[JaxprEqn], Callable[..., Any] | None]
+) -> Callable[..., Any]:
+    """Return a function that runs its program as `rewritten` gives it, if this JAX can."""
+
+    def call(*args: Any) -> Any:
+        program, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
+        run = as_function(rewritten(program, replacement))
+        return jax.tree.unflatten(jax.tree.structure(shapes), run(*jax.tree.leaves(args)))
+
+    return function if jax_versions.eval_jaxpr is None else call
+
+
 def _unless_same(old: Any, new: Any) -> Any:
     return old if all(a is b for a, b in zip(old, new, strict=True)) else new
 

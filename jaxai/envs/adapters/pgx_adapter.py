@@ -9,7 +9,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxai.core.environment import Environment, Rewards, State, draws_on_key
 from jaxai.core.errors import InputError, quote, require_count
-from jaxai.core.features import Features
+from jaxai.core.features import Features, Symmetry
+from jaxai.envs.boards.symmetries import DIAGONALS, HALF_TURN, SQUARE, of_cells, of_columns
 
 _HIDDEN_CARDS = frozenset(["bridge_bidding", "kuhn_poker", "leduc_holdem", "sparrow_mahjong"])
 _WIN_OR_LOSE = frozenset(
@@ -17,6 +18,8 @@ _WIN_OR_LOSE = frozenset(
     animal_shogi chess connect_four gardner_chess go_9x9 go_19x19 hex othello shogi tic_tac_toe
     """.split()
 )
+_TURNS = dict.fromkeys(("go_9x9", "go_19x19", "tic_tac_toe"), SQUARE)
+_TURNS |= {"othello": DIAGONALS, "hex": HALF_TURN}
 
 
 class _PgxGame(Environment):
@@ -24,6 +27,7 @@ class _PgxGame(Environment):
     actions: tuple[str, ...]
     features: Features
     max_steps: int
+    observation_shape: tuple[int, ...]
     stochastic: bool
 
     @property
@@ -41,6 +45,12 @@ class _PgxGame(Environment):
     @property
     def return_range(self) -> tuple[float, float]:
         return (-1.0, 1.0) if self.game.id in _WIN_OR_LOSE else (-np.inf, np.inf)
+
+    @property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        if self.game.id == "connect_four":
+            return of_columns(self.observation_shape)
+        return of_cells(self.observation_shape, len(self.actions), _TURNS.get(self.game.id, ()))
 
     def init(self, key: PRNGKeyArray) -> State:
         return self.game.init(key)
@@ -76,6 +86,7 @@ def from_pgx(game: Any, *, max_steps: int = 10_000) -> Environment:
 
     States are pgx's own, and players are its ids, so player 0 need not move first. Actions are
     named by their index from 0, and features by their place in the observation, as in `x_0_3_1`.
+    The observation keeps its shape for a network, and the stone games declare their symmetries.
     """
     if not all(hasattr(game, name) for name in ("id", "init", "step", "observe", "num_players")):
         raise InputError(f'Expected a game such as pgx.make("othello"), not {quote(game)}.')
@@ -88,5 +99,6 @@ def from_pgx(game: Any, *, max_steps: int = 10_000) -> Environment:
         features=Features(*("_".join(["x", *map(str, place)]) for place in places)),
         max_steps=max_steps,
         stochastic=False,
+        observation_shape=state.observation.shape,
     )
     return env.replace(stochastic=draws_on_key(env))

@@ -12,9 +12,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
-from jaxai.core.environment import Rewards
+from jaxai.core.environment import Rewards, declared
 from jaxai.core.execution import prng
 from jaxai.envs.boards.stones import StoneGame, cell_features
+from jaxai.envs.boards.symmetries import of_columns
 
 Word = UInt32[Array, ""]
 
@@ -49,6 +50,8 @@ class ConnectFour(StoneGame):
         [f"column_{c + 1}_row_{_ROWS - r}" for r in range(_ROWS) for c in range(_COLUMNS)]
     )
     max_steps = _COLUMNS * _ROWS
+    observation_shape = declared(lambda self: (_ROWS, _COLUMNS))
+    symmetries = declared(lambda self: of_columns(self.observation_shape))
 
     def init(self, key: PRNGKeyArray) -> Board:
         none = Stones(jnp.uint32(0), jnp.uint32(0))

@@ -13,11 +13,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxai.core.environment import Rewards
+from jaxai.core.environment import Rewards, declared
 from jaxai.core.errors import require_count
 from jaxai.core.features import Feature, Features
 from jaxai.envs.boards import stones
 from jaxai.envs.boards.stones import StoneGame, cell_features
+from jaxai.envs.boards.symmetries import HALF_TURN, of_cells
 
 MOST_SIZE = 100
 
@@ -39,6 +40,10 @@ class Hex(StoneGame):
     """
 
     size: int = 11
+
+    observation_shape = declared(lambda self: (self.size, self.size))
+    global_features = declared(lambda self: 1)
+    symmetries = declared(lambda self: of_cells(self.observation_shape, self.size**2, HALF_TURN, 1))
 
     def __post_init__(self) -> None:
         require_count("size", self.size, 1, MOST_SIZE)

@@ -9,9 +9,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
-from jaxai.core.environment import Rewards
+from jaxai.core.environment import Rewards, declared
 from jaxai.core.execution import prng
 from jaxai.envs.boards.stones import StoneGame, cell_features
+from jaxai.envs.boards.symmetries import DIAGONALS, of_cells
 
 Word = UInt32[Array, "*directions"]
 
@@ -63,6 +64,8 @@ class Othello(StoneGame):
     actions = (*_SQUARES, "pass")
     features = cell_features(list(_SQUARES))
     max_steps = 120
+    observation_shape = declared(lambda self: (8, 8))
+    symmetries = declared(lambda self: of_cells((8, 8), 65, DIAGONALS))  # those that keep the start
 
     def init(self, key: PRNGKeyArray) -> Position:
         def discs(*names: str) -> Discs:

@@ -7,9 +7,10 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int, PRNGKeyArray, UInt32
 
-from jaxai.core.environment import Rewards
+from jaxai.core.environment import Rewards, declared
 from jaxai.core.execution import prng
 from jaxai.envs.boards.stones import StoneGame, cell_features
+from jaxai.envs.boards.symmetries import SQUARE, of_cells
 
 _CELLS = 9
 _FULL = 0o777
@@ -30,6 +31,8 @@ class TicTacToe(StoneGame):
     actions = tuple("123456789")
     features = cell_features([f"cell_{name}" for name in actions])
     max_steps = _CELLS
+    observation_shape = declared(lambda self: (3, 3))
+    symmetries = declared(lambda self: of_cells((3, 3), _CELLS, SQUARE))
 
     def init(self, key: PRNGKeyArray) -> Grid:
         return Grid(jnp.uint32(0), jnp.uint32(0), jnp.bool_(False))

@@ -23,7 +23,7 @@ from jaxai.core.episode import Step
 from jaxai.core.errors import InputError, describe, list_faults, quote
 from jaxai.core.features import Features
 from jaxai.core.rollout import Episodes, rollout
-from jaxai.envs.conformance import execution, planning
+from jaxai.envs.conformance import boards, execution, planning
 
 _EPISODES = 32
 _MOST_STEPS = 256
@@ -80,6 +80,7 @@ def _declarations(env: Environment) -> Iterator[str]:
         yield f"`teams` is {quote(env.teams)}. Give a tuple with a team's number for each player."
     if np.shape(env.return_range) != (2,) or not env.return_range[0] <= env.return_range[1]:
         yield f"`return_range` is {quote(env.return_range)}. Give the least and the most."
+    yield from boards.declarations(env)
 
 
 def _trace(env: Environment, method: Callable[..., Any], *args: Any) -> Any:
@@ -185,6 +186,7 @@ def _steps_played(env: Environment, played: Episodes, steps: Step) -> Iterator[s
     if overrides(env, "random_action") and not stuck.any():
         yield from _random_action(env, states, legal)
     yield from planning.return_range(env, played)
+    yield from boards.symmetries(env, played)
     if overrides(env, "outcomes"):
         yield from planning.outcomes(env, states, actions)
     if overrides(env, "sample_world"):

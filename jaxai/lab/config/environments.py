@@ -3,14 +3,12 @@
 import dataclasses
 from typing import Annotated, Any
 
-import pydantic
-
 from jaxai import envs
 from jaxai.core.environment import Environment
-from jaxai.core.errors import InputError, list_faults, quote, require_known, require_package
+from jaxai.core.errors import quote, require_known, require_package
 from jaxai.envs.registry import ENVIRONMENTS
-from jaxai.lab.config.parts import OpenPart, OwnPart, Part, one_of
-from jaxai.lab.config.settings import Count, explain, fault, refuse_unknown
+from jaxai.lab.config.parts import OpenPart, OwnPart, Part, named_part, one_of
+from jaxai.lab.config.settings import Count, fault, refuse_unknown
 
 
 class BuiltIn(OpenPart):
@@ -79,8 +77,4 @@ AnyEnvironment.__doc__ = "The type of a config's key that names a game. Its valu
 
 def make_environment(name: str) -> Environment:
     """Return the environment that a built-in name, `pgx:NAME` or `file.py:Name` stands for."""
-    try:
-        return pydantic.TypeAdapter(AnyEnvironment).validate_python(name).built
-    except pydantic.ValidationError as error:
-        faults = [": ".join([name, *keys, text]) for keys, text in map(explain, error.errors())]
-        raise InputError(list_faults(faults)) from None
+    return named_part(AnyEnvironment, name, name).built

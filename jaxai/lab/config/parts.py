@@ -2,14 +2,14 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pydantic
 
 from jaxai.core.environment import Environment
-from jaxai.core.errors import InputError, quote, require_known
+from jaxai.core.errors import InputError, list_faults, quote, require_known
 from jaxai.files.documents import unspelled
 from jaxai.lab.config import own_code
 from jaxai.lab.config.settings import Origin, Settings, explain, fault, refuse_unknown
@@ -56,6 +56,10 @@ class OpenPart(Part):
 
     def call(self, factory: Callable[..., Any]) -> Any:
         """Call `factory` with this section's keys."""
+        return factory(**self.arguments(factory))
+
+    def arguments(self, factory: Callable[..., Any], later: Container[str] = ()) -> dict[str, Any]:
+        """Return this section's keys, checked as arguments. Those in `later` may be absent."""
         given, parameters = dict(self.model_extra or {}), inspect.signature(factory).parameters
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
             refuse_unknown(given, parameters)
@@ -66,9 +70,9 @@ class OpenPart(Part):
             variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
             if name in given:
                 given[name] = _convert(name, given[name], parameter.annotation)
-            elif parameter.default is parameter.empty and not variadic:
+            elif parameter.default is parameter.empty and not variadic and name not in later:
                 raise fault("This key is required. Add it.", name)
-        return factory(**given)
+        return given
 
 
 class OwnPart(OpenPart):
@@ -112,6 +116,15 @@ def one_of(
         return kinds[name].model_validate(content, context=origin)
 
     return pydantic.BeforeValidator(choose)
+
+
+def named_part(section: Any, content: Any, name: str) -> Part:
+    """Return a section that comes from the command line, where `name` stands for it."""
+    try:
+        return pydantic.TypeAdapter(section).validate_python(content)
+    except pydantic.ValidationError as error:
+        faults = [": ".join([name, *keys, text]) for keys, text in map(explain, error.errors())]
+        raise InputError(list_faults(faults)) from None
 
 
 @contextlib.contextmanager

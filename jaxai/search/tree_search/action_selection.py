@@ -1,14 +1,24 @@
 """How a search picks its actions: a tree policy or Gumbel's rule, within what the solver allows."""
 
-from typing import NamedTuple, Self
+import dataclasses
+from typing import Self
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, UInt32
 
 from jaxai.core.environment import Environment
 from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read
-from jaxai.search.policies import Edges, Policy, Scores, best_action, top_action
+from jaxai.search.policies import (
+    Edges,
+    Policy,
+    RootNoise,
+    Scores,
+    best_action,
+    normalised,
+    top_action,
+)
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import gumbel, solver
 from jaxai.search.tree_search.gumbel import Gumbel
@@ -16,7 +26,9 @@ from jaxai.search.tree_search.gumbel import Gumbel
 Index = Int[Array, ""]
 
 
-class ActionSelection(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class ActionSelection:
     """One search's rules of choice. Gumbel's halving leaves out the root's `earlier_visits`."""
 
     env: Environment
@@ -25,16 +37,25 @@ class ActionSelection(NamedTuple):
     budget: Index
     earlier_visits: Int[Array, " actions"]
     perturbed_logits: Scores | None
+    noise: RootNoise | None
+    normalise: bool = dataclasses.field(metadata={"static": True})
 
     @classmethod
     def of(
-        cls, env: Environment, key: PRNGKeyArray, rule: Policy | Gumbel, tree: Tree, budget: Index
+        cls,
+        env: Environment,
+        key: PRNGKeyArray,
+        rule: Policy | Gumbel,
+        normalise: bool,
+        noise: RootNoise | None,
+        tree: Tree,
+        budget: Index,
     ) -> Self:
         """Return the selection for a search that starts from `tree`."""
         root, starts = tree.edges(), None
         if isinstance(rule, Gumbel):
             starts = gumbel.perturbed_logits(rule, root, prng.subkey(key, 1))
-        return cls(env, key, rule, budget, root.visits, starts)
+        return cls(env, key, rule, budget, root.visits, starts, noise, normalise and starts is None)
 
     def root_action(self, tree: Tree, simulation: Index) -> Index | None:
         """Return a simulation's first action, if the root has a rule of its own."""
@@ -61,6 +82,11 @@ class ActionSelection(NamedTuple):
 
     def as_scored(self, tree: Tree, node: Index, edges: Edges) -> Edges:
         """Return a node's statistics as the tree policy is given them."""
+        if self.noise is not None:
+            share = jnp.where(node == Tree.ROOT, self.noise.fraction, 0.0)
+            edges = edges._replace(priors=edges.priors + share * (self.noise.shares - edges.priors))
+        if self.normalise:
+            edges = normalised(edges, _estimate(tree, node))
         return self._allowed(tree, node, edges)
 
     def conclusion(

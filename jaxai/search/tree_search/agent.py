@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +16,9 @@ from jaxai.core.environment import Action, Environment, State, batch_shape, requ
 from jaxai.core.errors import InputError, quote, require_count, require_within
 from jaxai.core.execution import devices, loops, prng
 from jaxai.core.execution.tables import read
+from jaxai.core.libraries import calls
+from jaxai.core.rollout import Episodes
+from jaxai.search import scale
 from jaxai.search.evaluators import Evaluator, PriorsAndValue, Rollouts, evaluate
 from jaxai.search.faults import BAD_PRIORS, Faults
 from jaxai.search.planner import (
@@ -25,7 +29,15 @@ from jaxai.search.planner import (
     require_turns,
     with_faults,
 )
-from jaxai.search.policies import UCB1, Policy, highest_value
+from jaxai.search.policies import (
+    UCB1,
+    Dirichlet,
+    EpsilonGreedy,
+    Policy,
+    RootNoise,
+    Softmax,
+    highest_value,
+)
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import clock, leaf_batches, nodes, phases, virtual_loss
 from jaxai.search.tree_search.action_selection import ActionSelection
@@ -61,9 +73,19 @@ class MCTS(Planner):
     seconds: float | None = None
     reuse: bool = False
     keep_tree: bool = False
-    leaves: int = dataclasses.field(default=1, kw_only=True)
+    _: dataclasses.KW_ONLY
+    leaves: int = 1
+    normalise: bool = False
+    root_noise: Dirichlet | None = None
 
     def __post_init__(self) -> None:
+        vars(self)["evaluator"] = calls.adopted(self.evaluator)
+        if not isinstance(self.root_noise, Dirichlet | None):
+            raise InputError(
+                f"root_noise must be a search.Dirichlet, not {quote(self.root_noise)}."
+            )
+        if self.root_noise and type(self.tree_policy) in (UCB1, EpsilonGreedy, Softmax, Gumbel):
+            raise InputError("root_noise changes the priors that PUCT reads. Use that, or drop it.")
         require_part("tree_policy", self.tree_policy, Gumbel)
         require_part("evaluator", self.evaluator)
         require_part("final_choice", self.final_choice)
@@ -134,6 +156,12 @@ class MCTS(Planner):
         # A subclass may choose its moves in another way.
         return BAD_PRIORS if type(self) is MCTS and type(self.evaluator) is not Rollouts else None
 
+    def _review(self, env: Environment, played: Episodes, player: int) -> None:
+        if not self.normalise and scale.may_pass(self.tree_policy, env):
+            returns, lengths = np.abs(played.returns)[:, player], np.asarray(played.lengths)
+            horizon = 1 / max(1 - float(np.max(self.discount)), 1e-9)
+            scale.check(self.tree_policy, returns * np.minimum(1, horizon / np.maximum(lengths, 1)))
+
     def plan(
         self,
         env: Environment,
@@ -149,13 +177,14 @@ class MCTS(Planner):
         if env.hidden_information:
             world = env.sample_world(env.observe(state), prng.subkey(key, 0, phases.ROOT_WORLD))
             state = pytrees.where(playing, pytrees.strongly_typed(world), state)
+        noise = drawn_noise(agent, key, env.legal(state))
         if earlier is None and started is None:
-            return loops.run(_search_afresh, env, key, state, agent, budget, state=state)
+            return loops.run(_search_afresh, env, key, state, agent, budget, noise, state=state)
         tree = _root(env, key, state, agent)
         if earlier is not None:
             capacity = _capacity(agent)
             tree = graft(earlier, tree, jnp.maximum(capacity - budget, -(-capacity // 2)))
-        search = _prepare(env, key, tree, agent, budget)
+        search = _prepare(env, key, tree, agent, budget, noise)
 
         def grow(tree: GrowingTree, first: Array, last: Array) -> tuple[GrowingTree, Array]:
             last = jnp.minimum(last, budget)
@@ -191,6 +220,8 @@ def mcts(
     reuse: Tree | None = None,
     keep_tree: bool = False,
     leaves: int = 1,
+    normalise: bool = False,
+    root_noise: Dirichlet | None = None,
 ) -> SearchResult:
     """Grow a search tree from each state, on all devices. The defaults give UCT.
 
@@ -207,7 +238,8 @@ def mcts(
         evaluator: `Rollouts()`, another `Evaluator`, or a function that gives `(priors, value)`
             for one state. Priors are probabilities, and logits raise `InputError`. Bind a
             network's weights with `jax.tree_util.Partial`, so that new weights don't recompile.
-        final_choice: `highest_value`, `most_visits`, or a function like a tree policy.
+        final_choice: `highest_value`, `most_visits`, `Temperature()`, or a function like a tree
+            policy.
         discount: What a reward is multiplied by for each step of delay.
         capacity: The most nodes in a tree. By default there is room for every simulation. A full
             tree goes on counting simulations. Given a capacity, a new budget doesn't recompile.
@@ -219,6 +251,9 @@ def mcts(
             limit, memory is bounded for any batch.
         leaves: How many leaves of a tree to evaluate at once, kept apart by virtual loss. It
             speeds up a network on a few states, and makes each simulation worth a little less.
+        normalise: Whether the tree policy sees each node's values scaled to 0 to 1, by the node's
+            own value and its actions'. One constant then suits rewards of any size.
+        root_noise: A `Dirichlet`, to mix noise into the root's priors.
 
     >>> from jaxai import envs
     >>> game = envs.make("connect_four")
@@ -228,7 +263,8 @@ def mcts(
     """
     require_environment(env)
     parts = (tree_policy, evaluator, final_choice, discount, capacity, solver, max_outcomes)
-    agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, leaves=leaves)
+    named: Any = {"leaves": leaves, "normalise": normalise, "root_noise": root_noise}
+    agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, **named)
     whole = seconds is not None
     if whole or keep_tree or reuse is not None:
         batch = batch_shape(env, states)
@@ -240,7 +276,16 @@ def mcts(
         if reuse is not None and not (isinstance(reuse, Tree) and jnp.shape(reuse.size) == batch):
             raise InputError(f"reuse takes a result's tree for each state, not {quote(reuse)}.")
     earlier = () if reuse is None else (reuse,)
-    return plan_batch(env, key, states, agent, *earlier, in_one_chunk=whole)
+    result = plan_batch(env, key, states, agent, *earlier, in_one_chunk=whole)
+    if not normalise and not pytrees.is_traced(result) and scale.may_pass(tree_policy, env):
+        scale.check(tree_policy, np.abs(result.value))
+    return result
+
+
+def drawn_noise(agent: MCTS, key: PRNGKeyArray, legal: Array) -> RootNoise | None:
+    """Return any noise for a search's root. A kernel couldn't draw it, so it is drawn ahead."""
+    noise = agent.root_noise
+    return None if noise is None else noise.drawn(prng.subkey(key, 0, phases.NOISE), legal)
 
 
 def _capacity(agent: MCTS) -> int:
@@ -251,10 +296,15 @@ def _capacity(agent: MCTS) -> int:
 
 
 def _search_afresh(
-    env: Environment, key: PRNGKeyArray, state: State, agent: MCTS, budget: Array
+    env: Environment,
+    key: PRNGKeyArray,
+    state: State,
+    agent: MCTS,
+    budget: Array,
+    noise: RootNoise | None,
 ) -> SearchResult:
     tree = _root(env, key, state, agent)
-    search = _prepare(env, key, tree, agent, budget)
+    search = _prepare(env, key, tree, agent, budget, noise)
     growing = _grow(search, agent, _begin(search, agent, tree, fresh=True), jnp.int32(0), budget)
     return _conclude(search, growing.plain(), agent)
 
@@ -280,7 +330,7 @@ def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tre
         ("priors",): priors is not None,
         ("sibling", "outcome_hashes"): env.stochastic or env.hidden_information,
         ("trials",): env.hidden_information,
-        ("estimates",): isinstance(agent.tree_policy, Gumbel),
+        ("estimates",): isinstance(agent.tree_policy, Gumbel) or agent.normalise,
         ("solved", "exact_returns"): agent.solver,
     }
     extras = {name for names, wanted in needed.items() if wanted for name in names}
@@ -294,10 +344,17 @@ def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tre
 
 
 def _prepare(
-    env: Environment, key: PRNGKeyArray, tree: Tree, agent: MCTS, budget: Array
+    env: Environment,
+    key: PRNGKeyArray,
+    tree: Tree,
+    agent: MCTS,
+    budget: Array,
+    noise: RootNoise | None,
 ) -> phases.Search:
     own_key = prng.subkey(key, 0, phases.ACTION_SELECTION)
-    selection = ActionSelection.of(env, own_key, agent.tree_policy, tree, budget)
+    selection = ActionSelection.of(
+        env, own_key, agent.tree_policy, agent.normalise, noise, tree, budget
+    )
     discount = jnp.float32(agent.discount)
     luck = prng.subkey(key, 0, phases.CHANCE)
     chance = Chance(env, luck, agent.max_outcomes) if env.stochastic else None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from jaxai.core.environment import Environment, Rewards, State, one_state
 from jaxai.core.execution import packing
@@ -32,20 +32,24 @@ class GrowingTree(Tree):
         ancestors: The edges above each node, if a path is backed up several levels at once.
         exits: The edge at which each node's best line leaves the tree, if that can be known ahead.
         pending: With several leaves a round, how many of those that wait are below each action.
+        discounts: For a learned model, the discount of the step to each node.
     """
 
     ancestors: Int[Array, "nodes levels"] | None = None
     exits: Int[Array, " nodes"] | None = None
     pending: Int[Array, "nodes actions"] | None = None
+    discounts: Float[Array, " nodes"] | None = None
 
     @classmethod
     def of(cls, tree: Tree) -> "GrowingTree":
         """Return a tree with none of these tables yet."""
-        return cls(**_tables(tree) | {"states": packing.as_records(tree.states, tree.parent.shape)})
+        return cls(
+            **tables_of(tree) | {"states": packing.as_records(tree.states, tree.parent.shape)}
+        )
 
     def plain(self) -> Tree:
         """Return the tree without them."""
-        return Tree(**_tables(self) | {"states": packing.unpack(self.states)})
+        return Tree(**tables_of(self) | {"states": packing.unpack(self.states)})
 
     def state(self, node: ArrayLike = Tree.ROOT) -> State:
         return packing.unpack(super().state(node))
@@ -71,7 +75,8 @@ def with_losses(edges: Edges, counts: Int[Array, "*actions"]) -> Edges:
     return edges._replace(visits=visits, values=jnp.where(counts > 0, values, edges.values))
 
 
-def _tables(tree: Tree) -> dict[str, Any]:
+def tables_of(tree: Tree) -> dict[str, Any]:
+    """Return the fields that any tree has."""
     return {field.name: getattr(tree, field.name) for field in dataclasses.fields(Tree)}
 
 

@@ -112,11 +112,15 @@ def returns_along(
     """Return what follows each edge of a stretch, and what follows the edge above them.
 
     `below` follows the first edge, and `rewards` were paid on the way into each edge's node.
+    `discount` is one number, or one for each of those steps.
     """
     if rewards.ndim == 1:
         return below, rewards + discount * below
     terms = jnp.concatenate([below[None], rewards])
     delays = (jnp.arange(len(terms))[:, None] - jnp.arange(len(terms)))[..., None]
-    weighted = jnp.float32(discount) ** jnp.float32(delays) * terms
-    sums = jnp.where(delays >= 0, weighted, 0.0).sum(1)
+    if jnp.ndim(discount):
+        weights = jnp.cumprod(jnp.where(delays > 0, jnp.append(1.0, discount)[:, None, None], 1), 0)
+    else:
+        weights = jnp.float32(discount) ** jnp.float32(delays)
+    sums = jnp.where(delays >= 0, weights * terms, 0.0).sum(1)
     return sums[:-1], sums[-1]

@@ -24,6 +24,7 @@ from jaxai.search.tree_search.nodes import AnyTree, Edge, GrowingTree, Leaf
 from jaxai.search.tree_search.paths import Path
 
 SELECTION, SIMULATION, ROOT_VALUE, ACTION_SELECTION, CHANCE, ROOT_WORLD, ROUND, _START = range(8)
+NOISE = 9
 
 Judgement = tuple[Priors, Returns, Faults]
 
@@ -181,7 +182,8 @@ def backpropagate(
     selection, discount = search.selection, search.discount
 
     def record(tree: GrowingTree, path: Path, below: Returns) -> tuple[GrowingTree, Returns]:
-        returns, above = paths.returns_along(below, read(tree.rewards, path.nodes), discount)
+        factors = discount if tree.discounts is None else read(tree.discounts, path.nodes)
+        returns, above = paths.returns_along(below, read(tree.rewards, path.nodes), factors)
         own = paths.own_share(returns, read(tree.player, path.nodes))
         visits = write(tree.visits, read(tree.visits, *path) + counted, *path)
         old = read(tree.values, *path)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import jax
@@ -9,13 +10,41 @@ import pydantic
 
 from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment
+from jaxai.core.libraries import kinds
+from jaxai.lab.config import own_code
+from jaxai.lab.config.agents.evolved import DEFAULT_HIDDEN, NewNetwork
+from jaxai.lab.config.networks import OwnNetwork
 from jaxai.lab.config.parts import OwnPart, Part, faults_of, one_of
+from jaxai.networks import factories
 
 
 class OwnAgent(OwnPart):
-    """A user's agent."""
+    """A user's agent or network. A factory of either may ask for the game and a key."""
 
     gives = Agent
+
+    def build(self) -> Agent:
+        file, _, name = self.kind.rpartition(":")
+        found = own_code.load(Path(file), name)
+        if isinstance(found, Agent) or not (callable(found) or factories.is_network(found)):
+            return super().build()
+        is_class = kinds.is_module_class(found, "flax.linen", "flax.nnx", "equinox")
+        if not (is_class or factories.is_network(found)):
+            asked = set(factories.required_by(found)) - set(self.model_extra or {})
+            if not asked & set(factories.OFFERED):
+                return super().build()
+        source = OwnNetwork.model_validate(self.model_dump()).built
+        return NewNetwork(source, DEFAULT_HIDDEN, None, True)
+
+    def built_for(self, env: Environment) -> Agent:
+        if not isinstance(new := self.built, NewNetwork):
+            return new
+        if factories.is_network(new.network) or factories.required_by(new.network) == ["env"]:
+            # With nothing random in it, it needn't be made again for each episode.
+            first = new.network if factories.is_network(new.network) else new.network(env=env)
+            if not kinds.is_linen(first):
+                return new.made(env, jax.random.key(0))
+        return new
 
 
 # Filled by the package, since one agent can be a part of another.

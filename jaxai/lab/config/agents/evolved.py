@@ -1,38 +1,40 @@
 """Networks and saved champions as a config names them."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import jax
-import pydantic
 from jaxtyping import PRNGKeyArray
 
 from jaxai import evolve, networks
 from jaxai.core.agent import Agent, Memory
 from jaxai.core.environment import Environment
-from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import prng
 from jaxai.evolve.episodes import InMemory
-from jaxai.files.agents import load_agent
-from jaxai.lab.config import own_code
+from jaxai.lab.config.networks import AnyNetwork
 from jaxai.lab.config.parts import Part
-from jaxai.lab.config.settings import Count, File, OneOrMore, Origin
+from jaxai.lab.config.settings import Count, OneOrMore
+from jaxai.networks import factories
+
+DEFAULT_HIDDEN = (16,)
 
 
 class NewNetwork(InMemory):
     """A network whose sizes await an environment. On its own, it is new in every episode."""
 
-    network: Callable[..., Any]
+    network: Any
     hidden: tuple[int, ...]
     inputs: tuple[str, ...] | None
     scale: bool
     options: tuple[tuple[str, Any], ...] = ()
 
-    def made(self, env: Environment, key: PRNGKeyArray) -> networks.Policy:
-        """Return the network with random weights."""
+    def made(self, env: Environment, key: PRNGKeyArray) -> Agent:
+        """Return the network with random weights. A user's factory may give a whole agent."""
+        if not factories.is_network(self.network) and not self.options and self.inputs is None:
+            wanted = factories.wanted(env, env.features, self.scale, self.hidden, len(env.actions))
+            if isinstance(agent := factories.called(self.network, wanted, key, {})[0], Agent):
+                return agent
         wiring = {"network": self.network, "inputs": self.inputs, "scale": self.scale}
-        return networks.policy(env, key, self.hidden, **(wiring | dict(self.options)))  # type: ignore[arg-type]
+        return networks.policy(env, key, self.hidden, **(wiring | dict(self.options)))
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         policy = self.made(env, key)
@@ -56,7 +58,7 @@ class _Network(Part):
     inputs: OneOrMore[str] | None = None
     scale: bool = True
 
-    def new(self, network: Callable[..., Any], hidden: list[int], **options: Any) -> Agent:
+    def new(self, network: Any, hidden: list[int], **options: Any) -> Agent:
         inputs = None if self.inputs is None else tuple(self.inputs)
         return NewNetwork(network, tuple(hidden), inputs, self.scale, tuple(options.items()))
 
@@ -86,28 +88,11 @@ class Graph(_Network):
         return self.new(evolve.graph_network, [self.hidden])
 
 
-class Saved(Part):
-    """An agent from a file, such as a run's champion.safetensors."""
+class Network(_Network):
+    """Any network, such as a `resnet` or your own, with random weights until it is evolved."""
 
-    file: File
-    own: OneOrMore[str] = []  # noqa: RUF012
+    network: AnyNetwork
+    hidden: OneOrMore[Count] = list(DEFAULT_HIDDEN)  # noqa: RUF012
 
-    @pydantic.field_validator("own")
-    @classmethod
-    def _find_code(cls, references: list[str], info: pydantic.ValidationInfo) -> list[str]:
-        def found(reference: str) -> str:
-            if not (parts := own_code.split(reference)):
-                raise InputError(f"Write file.py:Name, not {quote(reference)}.")
-            return f"{(info.context or Origin()).find(parts[0])}:{parts[1]}"
-
-        return list(map(found, references))
-
-    def loaded(self) -> Any:
-        """Return what the file holds."""
-        places = [reference.rpartition(":") for reference in self.own]
-        return load_agent(self.file, own=[own_code.load(Path(f), name) for f, _, name in places])
-
-    def build(self) -> Any:
-        if not isinstance(agent := self.loaded(), Agent):
-            raise InputError(f"{self.file} holds a {type(agent).__name__}. Name a saved agent.")
-        return agent
+    def build(self) -> Agent:
+        return self.new(self.network.built, self.hidden)

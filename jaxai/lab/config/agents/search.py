@@ -11,7 +11,7 @@ from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError
 from jaxai.lab.config.agents.base import AnyAgent, default_kind
-from jaxai.lab.config.agents.evolved import Saved
+from jaxai.lab.config.agents.saved import Saved
 from jaxai.lab.config.parts import Part, one_of
 from jaxai.lab.config.settings import Count, Share
 
@@ -55,8 +55,9 @@ class PlainRule(Part):
 class SavedEvaluator(Saved):
     """An evaluator from a file, or that of a saved search, such as self-play's agent."""
 
-    def build(self) -> search.Evaluator:
-        found = self.loaded()
+    stand_in = search.Rollouts()
+
+    def checked(self, found: Any) -> search.Evaluator:
         if not isinstance(evaluator := getattr(found, "evaluator", found), search.Evaluator):
             raise InputError(
                 f"{self.file} holds a {type(found).__name__}, which has no evaluator. To let it "
@@ -91,7 +92,11 @@ EVALUATORS = {"rollouts": _section(search.Rollouts, **_PLAYOUT), "saved": SavedE
 
 AnyBanditRule = Annotated[Part, one_of(_BANDIT_RULES, default="ucb1")]
 AnyTreePolicy = Annotated[Part, one_of(TREE_POLICIES, default="ucb1")]
-AnyFinalChoice = Annotated[Part, one_of(dict.fromkeys(["highest_value", "most_visits"], PlainRule))]
+_FINAL_CHOICES = dict.fromkeys(["highest_value", "most_visits"], PlainRule)
+AnyFinalChoice = Annotated[
+    Part, one_of({**_FINAL_CHOICES, "temperature": _section(search.Temperature)})
+]
+AnyNoise = Annotated[Part, one_of({"dirichlet": _section(search.Dirichlet)}, default="dirichlet")]
 AnyEvaluator = Annotated[Part, one_of(EVALUATORS, default="rollouts")]
 
 _ROLLOUTS, _OPTIONAL = (AnyEvaluator, default_kind("rollouts")), (AnyEvaluator | None, None)
@@ -104,6 +109,7 @@ KINDS: dict[str, type[Part]] = {
         tree_policy=(AnyTreePolicy, default_kind("ucb1")),
         evaluator=_ROLLOUTS,
         final_choice=(AnyFinalChoice, default_kind("highest_value")),
+        root_noise=(AnyNoise | None, None),
     ),
     "flat_monte_carlo": _section(
         search.FlatMonteCarlo,

@@ -1,0 +1,1 @@
+"""Search with a network: its speed, and the strength that self-play reaches."""

@@ -1,0 +1,1 @@
+"""The kind `self_play`."""

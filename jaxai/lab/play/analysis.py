@@ -1,0 +1,93 @@
+"""What an agent that the command line names would play in some positions."""
+
+import dataclasses
+import warnings
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray
+
+from jaxai import search
+from jaxai.core.agent import Agent, View
+from jaxai.core.environment import Environment, State
+from jaxai.core.errors import InputError, at
+from jaxai.core.execution import prng
+from jaxai.core.execution.batches import spread
+from jaxai.core.features import Features
+from jaxai.files.documents import parse_yaml
+from jaxai.lab.config import own_code
+from jaxai.lab.config.agents import KINDS, AnyAgent
+from jaxai.lab.config.parts import named_part
+from jaxai.search.planner import Planner, plan_batch
+
+_NETWORK_COST = 16  # against a rollout
+
+
+def named_agent(env: Environment, name: str, budget: int | None, network: str | None) -> Agent:
+    """Return the agent that a kind, a saved file, `file.py:Name` or a YAML section stands for."""
+    if env.simultaneous or isinstance(env.actions, Features):
+        search.MCTS().require_fit(env)
+    content = _section(name)
+    if name not in KINDS and (
+        name.endswith(".safetensors") or (name == content and Path(name).is_file())
+    ):
+        content = {"kind": "saved", "file": name}
+    if network is not None:
+        content = ({"kind": content} if isinstance(content, str) else content) | {
+            "network": _section(network)
+        }
+    part = named_part(AnyAgent, content, "--agent")
+    with own_code.blamed():
+        agent = part.built_for(env)
+        if isinstance(agent, search.MCTS):
+            agent = agent.replace(reuse=False, keep_tree=False)
+        if budget is not None:
+            agent = _with_budget(agent, budget)
+        jax.eval_shape(lambda key: agent.init(env, key), jax.random.key(0))
+    return agent
+
+
+def _section(text: str) -> Any:
+    if not text.lstrip().startswith("{"):
+        return text
+    with at("--agent"):
+        return parse_yaml(text, "--agent").content
+
+
+def _with_budget(agent: Agent, budget: int) -> Agent:
+    if "num_simulations" not in {field.name for field in dataclasses.fields(agent)}:
+        warnings.warn(
+            f"{type(agent).__name__} has no budget, so --simulations is ignored.", stacklevel=2
+        )
+        return agent
+    return agent.replace(num_simulations=budget)
+
+
+def cost(agent: Agent) -> int:
+    """Return about how many rollouts a move costs, so that progress can show."""
+    budget = int(getattr(agent, "num_simulations", 1024))
+    guided = not isinstance(getattr(agent, "evaluator", None), search.Rollouts)
+    return max(budget, 1) * (_NETWORK_COST if guided else 1)
+
+
+def choices(
+    env: Environment, keys: PRNGKeyArray, states: State, agent: Agent
+) -> tuple[list[int], list[float] | list[None]]:
+    """Return each state's move, and its value if the agent is a search."""
+    if isinstance(agent, Planner) and type(agent).act in (Planner.act, search.MCTS.act):
+        result = plan_batch(env, keys, states, agent)
+        return np.asarray(result.action).tolist(), np.asarray(result.value).tolist()
+    moves, legal = jax.device_get(spread(_move, (None, None, 0, 0))(env, agent, keys, states))
+    if not legal.all():
+        raise InputError("The agent chose an illegal move. Let it read `view.legal`.")
+    return moves.tolist(), [None] * len(moves)
+
+
+def _move(env: Environment, agent: Agent, key: PRNGKeyArray, state: State) -> tuple[Array, Array]:
+    player, legal = jnp.int32(env.player(state)), env.legal(state)
+    view = View(env.observe(state), legal, player, jnp.bool_(True), state)
+    move, _ = agent.act(env, key, view, agent.init(env, prng.subkey(key, 0)))
+    return jnp.int32(move), (legal & (jnp.arange(len(legal)) == move)).any()
