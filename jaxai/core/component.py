@@ -9,7 +9,7 @@ import numpy as np
 from jax.tree_util import GetAttrKey
 
 from jaxai.core.errors import InputError
-from jaxai.core.libraries import leaves
+from jaxai.core.libraries import calls, leaves
 
 # The fields that hold leaves, each with a layout if some are static, and the others' values.
 _Structure = tuple[tuple[tuple[str, leaves.Layout | None], ...], tuple[tuple[str, Any], ...]]
@@ -74,7 +74,7 @@ def _flatten(component: Component) -> tuple[list[tuple[Any, Any]], _Structure]:
 def _split_fields(component: Component) -> _Structure:
     values, traced, static = vars(component), [], []
     for field in dataclasses.fields(component):
-        value = getattr(component, field.name)
+        value = calls.as_field(getattr(component, field.name))
         if field.type in (float, "float") and type(value) is int:
             value = float(value)
         values[field.name] = value

@@ -243,6 +243,16 @@ def overrides(env: Environment, method: str) -> bool:
     return getattr(type(env), method) is not getattr(Environment, method)
 
 
+def board_of(env: Environment) -> tuple[int, ...] | None:
+    """Return the declared shape of the observation, unless it doesn't fit the features."""
+    shape, others = env.observation_shape, env.global_features
+    if not isinstance(shape, tuple | list | np.ndarray):
+        return None
+    if not all(isinstance(size, int | np.integer) and size >= 0 for size in (*shape, others)):
+        return None
+    return tuple(map(int, shape)) if math.prod(shape) + others == len(env.features) else None
+
+
 def symmetries_of(env: Environment) -> list[Symmetry]:
     """Return the declared symmetries. A game may use that attribute's name for something else."""
     declared = env.symmetries if isinstance(env.symmetries, Sequence) else (env.symmetries,)

@@ -18,7 +18,7 @@ import numpy as np
 from jaxai.core.component import Component
 from jaxai.core.errors import InputError, quote
 from jaxai.core.features import Features
-from jaxai.core.libraries.leaves import dotted
+from jaxai.core.libraries.leaves import dotted, is_array
 from jaxai.files import migrations, networks, shipped, stored_types
 from jaxai.files.arrays import read_arrays, write_arrays
 from jaxai.files.text import reading, require_free
@@ -100,14 +100,15 @@ def _sized_leaves(agent: Any) -> dict[str, Any]:
 
 def describe(agent: Component) -> tuple[dict[str, np.ndarray], Any]:
     """Return an agent's arrays by path, and the rest of it as JSON values."""
-    return _described(agent, {}, {})
+    arrays, content = _described(agent, {}, {})
+    return {name: np.asarray(array) for name, array in arrays.items()}, content
 
 
 def _described(
     agent: Component, named: dict[str, Any], held: dict[str, Any]
-) -> tuple[dict[str, np.ndarray], Any]:
+) -> tuple[dict[str, Any], Any]:
     """Also note the classes and functions in `named`, and other libraries' networks in `held`."""
-    arrays: dict[str, np.ndarray] = {}
+    arrays: dict[str, Any] = {}
     name_of: Any = functools.cache(
         lambda thing: _claim(named, stored_types.name_of(thing) or _OWN + thing.__name__, thing)
     )
@@ -125,13 +126,15 @@ def _described(
             return {"float": repr(value)}
         if isinstance(value, np.ndarray | np.generic | jax.Array) and _is_numeric(value):
             name = place if place not in arrays else f"{place}#{len(arrays)}"
-            arrays[name] = np.asarray(value)
+            arrays[name] = value
             return {"array": name}
         if networks.is_stored_as_arrays(value):
             held[place], found = value, networks.arrays_of(value)
-            leaves = each((name, np.asarray(leaf)) for name, leaf in found.items())
+            leaves = each(
+                (name, leaf if is_array(leaf) else np.asarray(leaf)) for name, leaf in found.items()
+            )
             parts = {"arrays": dict(zip(found, leaves, strict=True))}
-            return {"network": parts | {"place": place, "functions": networks.functions_of(value)}}
+            return {"network": parts | {"place": place, "functions": networks.statics_of(value)}}
         if kind is Features:
             return {"features": each(enumerate(value))}
         if kind in _SEQUENCES.values():

@@ -9,27 +9,30 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.tree_util import Partial
 
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import prng
 from jaxai.core.libraries import kinds
 from jaxai.core.libraries.held import Held
 from jaxai.core.libraries.leaves import dotted, is_array
+from jaxai.core.libraries.modes import IN_TRAINING
+
+_PLAIN = (bool, int, float, str)
 
 
 def is_stored_as_arrays(value: Any) -> bool:
     """Return whether a value is a network that can't be built again from its fields."""
-    return kinds.is_foreign(value) and not _is_plain_dataclass(value)
+    return kinds.is_linen(value) or (kinds.is_foreign(value) and not _is_plain_dataclass(value))
 
 
 def _is_plain_dataclass(value: Any) -> bool:
     if not kinds.is_equinox(value) or not type(value).__dataclass_params__.init:
         return False
     parts = jax.tree.leaves(value, lambda part: part is not value and kinds.is_foreign(part))
-    plain = (bool, int, float, str)
     return all(
         is_array(part)
-        or type(part) in plain
+        or type(part) in _PLAIN
         or inspect.isroutine(part)
         or _is_plain_dataclass(part)
         for part in parts
@@ -47,19 +50,25 @@ def arrays_of(network: Any) -> dict[str, Any]:
     }
 
 
-def functions_of(network: Any) -> dict[str, str]:
-    """Return the names of the functions among a network's leaves, such as its activation."""
-    found = jax.tree.leaves_with_path(network)
-    return {dotted(path): getattr(leaf, "__name__", "") for path, leaf in found if callable(leaf)}
+def statics_of(network: Any) -> dict[str, str]:
+    """Return a network's static leaves as text, such as its activation's name, but not its mode."""
+    found = {"func": network.func} if isinstance(network, Partial) else {}
+    found |= {dotted(path): leaf for path, leaf in jax.tree.leaves_with_path(network)}
+    traced = arrays_of(network)
+    return {
+        path: repr(leaf) if type(leaf) in _PLAIN else getattr(leaf, "__name__", "")
+        for path, leaf in found.items()
+        if not (path in traced or is_array(leaf) or path.rpartition(".")[2] in IN_TRAINING)
+    }
 
 
-def filled(like: Any, place: str, arrays: Mapping[str, Any], functions: Mapping[str, str]) -> Any:
+def filled(like: Any, place: str, arrays: Mapping[str, Any], statics: Mapping[str, str]) -> Any:
     """Return a network with the structure of `like`, and with the saved arrays."""
     require_same_leaves(arrays, arrays_of(like), f"{place}.")
-    for path, name in functions_of(like).items():
-        if functions.get(path, name) != name:
+    for path, name in statics_of(like).items():
+        if statics.get(path, name) != name:
             raise InputError(
-                f"Its {place}.{path} is {quote(functions[path])}, and the given network's is "
+                f"Its {place}.{path} is {quote(statics[path])}, and the given network's is "
                 f"{quote(name)}. Build the network as it was saved."
             )
     old, structure = jax.tree.flatten(Held(like))

@@ -13,7 +13,7 @@ from jaxai.core.environment import Environment, State, require_environment
 from jaxai.core.errors import InputError, quote, require_known
 from jaxai.core.execution import prng
 from jaxai.core.features import Features
-from jaxai.core.libraries import calls
+from jaxai.core.libraries import calls, kinds
 from jaxai.networks import factories
 from jaxai.networks.inputs import encoded
 from jaxai.search import Evaluator
@@ -50,6 +50,8 @@ class PolicyValue(Evaluator):
     def evaluate(
         self, env: Environment, key: PRNGKeyArray, state: State, discount: ArrayLike
     ) -> tuple[Priors, Returns]:
+        if not (callable(self.network) or kinds.is_foreign(self.network)):
+            raise InputError(f"The network is {quote(self.network)}. Let its factory return one.")
         logits, returns = self.predict(env, env.observe(state), env.legal(state), env.player(state))
         return jax.nn.softmax(logits), jnp.clip(returns, *env.return_range)
 
@@ -99,7 +101,7 @@ class PolicyValue(Evaluator):
         count, players = len(theirs), env.num_players
         is_pair = isinstance(outputs, tuple | list) and len(outputs) == 2
         shapes = tuple(map(jnp.shape, outputs)) if is_pair else getattr(outputs, "shape", outputs)
-        values = [(players,), *([(), (1,)] if players <= 2 else [])]
+        values = [(players,), *([(), (1,)] if may_be_zero_sum(env) else [])]
         fitting = [((count,), shape) for shape in values] if is_pair else [(count + players,)]
         if theirs != self.actions or shapes not in fitting:
             raise InputError(
@@ -109,6 +111,13 @@ class PolicyValue(Evaluator):
             )
         logits, returns = outputs if is_pair else jnp.split(outputs, [count])
         return jnp.float32(logits), jnp.float32(returns).ravel()
+
+
+def may_be_zero_sum(env: Environment) -> bool:
+    """Return whether one number could stand for all the returns, by what a game declares."""
+    low, high = env.return_range
+    balanced = isinstance(low + high, jax.Array) or low == -high
+    return env.num_players == 1 or (env.num_players == len(set(env.teams)) == 2 and balanced)
 
 
 def _finite_range(env: Environment) -> tuple[float, float]:
@@ -145,4 +154,6 @@ def policy_value(
         return evaluator(*parts).evaluate(env, key, env.init(key), 1.0)
 
     wanted = factories.wanted(env, env.features, True, hidden, len(actions) + env.num_players)
-    return evaluator(*factories.made(wanted, key, network, {}, require_fit))
+    parts = factories.made(wanted, key, network, {}, require_fit)
+    jax.eval_shape(lambda: require_fit(*parts))
+    return evaluator(*parts)

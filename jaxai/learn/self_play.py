@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import inspect
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -15,6 +16,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai import networks
 from jaxai.core import pytrees
+from jaxai.core.agent import RandomAgent
 from jaxai.core.component import Component
 from jaxai.core.environment import (
     Environment,
@@ -29,13 +31,15 @@ from jaxai.core.execution.batches import spread
 from jaxai.core.execution.devices import require_memory
 from jaxai.core.libraries import calls, kinds, leaves
 from jaxai.core.optimizers import require_optimizer
+from jaxai.core.rollout import rollout
 from jaxai.learn import replay
-from jaxai.learn.evaluators import PolicyValue, policy_value
+from jaxai.learn.evaluators import PolicyValue, may_be_zero_sum, policy_value
 from jaxai.learn.fitting import Fitting, Losses, fit, start
 from jaxai.learn.playing import START, Examples, Playing, new_game, play
 from jaxai.search import MCTS, Gumbel
 
 _NETWORK, _PLAY = 0, 2
+_MOST_CHECKED_STEPS = 1000
 
 Part = TypeVar("Part", Playing, Fitting)
 
@@ -133,9 +137,12 @@ class SelfPlay(Component):
         for name in ("parallel_games", "steps", "epochs", "batch_size", "replay"):
             require_count(name, getattr(self, name), 1)
         require_count("opening_moves", self.opening_moves, 0)
-        for name in ("schedule", "loss"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise InputError(f"{name} must be a function, not {quote(getattr(self, name))}.")
+        _require_function("schedule", self.schedule, "iterations")
+        _require_function("loss", self.loss, "logits", "returns", "examples")
+        if not isinstance(self.hidden, Sequence):
+            raise InputError(
+                f"hidden lists the layers' sizes. Write ({quote(self.hidden)},) for one."
+            )
         if not (kinds.is_linen(self.network) and self.network.scope is None):
             vars(self)["network"] = calls.adopted(self.network)
         require_within("weight_decay", self.weight_decay, 0, math.inf)
@@ -178,10 +185,8 @@ class SelfPlay(Component):
         self.search.require_fit(env)
         if self.symmetries and not symmetries_of(env):
             raise InputError(f"{env.name} declares no symmetries. Give it some, or leave them off.")
-        if self.search_values and (env.num_players > 2 or len(set(env.teams)) < env.num_players):
-            raise InputError(
-                "search_values suits one player, or two who are opposed. Leave it off."
-            )
+        if self.search_values and not (may_be_zero_sum(env) and _pays_nothing_in_sum(env)):
+            raise InputError("search_values suits one player, or two in a zero-sum game. Drop it.")
         if self.starts is not None:
             if len(batch := batch_shape(env, self.starts)) != 1 or not batch[0]:
                 raise InputError("starts must be a row of states. Join them with envs.stack.")
@@ -194,6 +199,22 @@ class SelfPlay(Component):
         numbers = len(env.features) + 2 * len(env.actions) + 3 * env.num_players
         needed = 8 * (1 + self.replay) * numbers * self.parallel_games * self.steps
         require_memory(needed, "The moves that are kept", "Lower parallel_games, steps or replay")
+
+
+def _require_function(name: str, function: Any, *arguments: str) -> None:
+    try:
+        if function is not None:
+            inspect.signature(function).bind(*arguments)
+    except TypeError:
+        raise InputError(f"{name} must be a function of ({', '.join(arguments)}).") from None
+
+
+def _pays_nothing_in_sum(env: Environment) -> bool:
+    if env.num_players == 1:
+        return True
+    limit = min(env.max_steps, _MOST_CHECKED_STEPS)
+    returns = rollout(env, jax.random.key(0), RandomAgent(), 32, max_steps=limit).returns
+    return pytrees.is_traced(returns) or np.allclose(returns[:, 0], -returns[:, 1], atol=1e-4)
 
 
 def _part(kind: type[Part], method: SelfPlay) -> Part:

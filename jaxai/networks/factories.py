@@ -15,6 +15,7 @@ from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, describe, quote, require_package
 from jaxai.core.features import Features
 from jaxai.core.libraries import calls, kinds, leaves
+from jaxai.core.libraries.modes import mode_arguments
 from jaxai.networks.inputs import shape_of, width_of
 
 Shape = tuple[int, ...]
@@ -124,20 +125,19 @@ def called(
     signature = inspect.signature(with_signature(factory))
     sizes = (wanted.width, *wanted.hidden, wanted.outputs)
     required = [name for name in required_by(factory) if name not in options]
+    if kinds.is_module_class(getattr(factory, "func", factory), "flax.linen"):
+        options = mode_arguments(required, False) | dict(options)
+        required = [name for name in required if name not in options]
+    elif _takes_key_and_sizes(signature, required):
+        return factory(key, sizes, **options), {"sizes"}
     if unknown := [name for name in required if name not in OFFERED]:
-        try:
-            signature.bind(key, sizes, **options)
-        except TypeError:
-            raise InputError(
-                f"The network's factory needs {quote(unknown[0])}. Give that as an option. "
-                f"jaxai gives these, by name: {', '.join(OFFERED)}."
-            ) from None
-        if not {"env", "input_shape", "outputs", "num_actions", "rngs"} & set(required):
-            return factory(key, sizes, **options), {"sizes"}
         raise InputError(
-            f"Rename the factory's {quote(unknown[0])} to one of {', '.join(OFFERED)}."
+            f"The network's factory needs {quote(unknown[0])}. Give that as an option. jaxai gives "
+            f"these, by name: {', '.join(OFFERED)}."
         )
-    named = {*required, *({"key", "rngs", "sizes"} & signature.parameters.keys())} - {*options}
+    optional = ("key",) if "sizes" in required else OFFERED
+    named = {*required, *(signature.parameters.keys() & optional)}
+    named -= {*options, *getattr(factory, "keywords", ())}
     values = {"key": key, "env": wanted.env, "input_shape": wanted.shape, "sizes": sizes}
     values |= {"outputs": wanted.outputs, "num_actions": len(wanted.env.actions)}
     if "rngs" in named:
@@ -148,6 +148,23 @@ def called(
     except TypeError as error:
         raise InputError(f"The network's factory {error}. Correct the options.") from None
     return factory(**arguments), named
+
+
+def _takes_key_and_sizes(signature: inspect.Signature, required: list[str]) -> bool:
+    """Return whether it takes those two by position, under names of its own."""
+    first = [p for p in signature.parameters.values() if p.kind < p.KEYWORD_ONLY][:2]
+    if any(p.kind is not p.POSITIONAL_OR_KEYWORD for p in first):
+        return True
+    if (
+        len(first) < 2
+        or {*required} - {p.name for p in first}
+        or {p.name for p in first} & {*OFFERED} - {"key", "sizes"}
+    ):
+        return False
+    lists_sizes = first[1].default is first[1].empty or isinstance(
+        first[1].default, tuple | list | None
+    )
+    return lists_sizes and first[0].name != "sizes" and first[1].name != "key"
 
 
 def _files(network: Any) -> set[str]:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxai.core.environment import Environment, require_environment
+from jaxai.core.environment import Environment, board_of, require_environment
 from jaxai.core.errors import require_known
 from jaxai.core.features import Features
 
@@ -17,8 +17,8 @@ MOST_UNROLLED = 16
 def input_shape(env: Environment) -> tuple[int, ...]:
     """Return the shape in which a network can get a game's whole observation.
 
-    It is the game's `observation_shape`. Categories get a plane for each label, and so do the
-    `global_features`.
+    It is the game's `observation_shape`. A board has a last axis of planes: at least one, and one
+    for each label of a category. The `global_features` add theirs.
 
     >>> from jaxai import envs
     >>> input_shape(envs.make("connect_four")), input_shape(envs.make("cartpole"))
@@ -30,28 +30,14 @@ def input_shape(env: Environment) -> tuple[int, ...]:
 
 def shape_of(env: Environment, inputs: Features, scale: bool) -> tuple[int, ...]:
     """Return the shape of some features as a board, or as a vector if they don't make one."""
-    if inputs != env.features or not is_board(env):
+    board = board_of(env)
+    if inputs != env.features or board is None or len(board) < 2 or math.prod(board[:2]) == 1:
         return (width_of(inputs, scale),)
-    board, cells = env.observation_shape, math.prod(env.observation_shape)
-    widths = [len(feature.labels) * scale or 1 for feature in inputs]
+    cells, widths = math.prod(board), [len(feature.labels) * scale or 1 for feature in inputs]
     if len(set(widths[:cells])) > 1:
         return (sum(widths),)
     planes = math.prod(board[2:]) * widths[0] + sum(widths[cells:])
-    return tuple(board) if sum(widths) == cells else (*board[:2], planes)
-
-
-def is_board(env: Environment) -> bool:
-    """Return whether a game lays its features out in rows and columns."""
-    shape, others = env.observation_shape, env.global_features
-    if not (
-        isinstance(shape, tuple | list) and isinstance(others, int)
-    ):  # the names mean something else
-        return False
-    return (
-        len(shape) > 1
-        and math.prod(shape[:2]) > 1
-        and math.prod(shape) + others == len(env.features)
-    )
+    return board if len(board) > 2 and sum(widths) == cells else (*board[:2], planes)
 
 
 def width_of(inputs: Features, scale: bool) -> int:

@@ -203,9 +203,11 @@ def _checked(
     output, embedding = answer
     shapes = dict.fromkeys(RecurrentFnOutput._fields, shape[:1]) | {"prior_logits": shape}
     require_shapes("recurrent_fn", output, shapes)
-    old, new = (
-        jax.tree.map(lambda leaf: f"{leaf.dtype}{list(leaf.shape)}", e) for e in (before, embedding)
-    )
-    if old != new:
-        raise InputError(f"recurrent_fn turns the embedding from {old} into {new}. Match them.")
+    old, new = ([jnp.shape(leaf) for leaf in jax.tree.leaves(e)] for e in (before, embedding))
+    if old != new or not pytrees.same_structure(before, embedding):
+        raise InputError(
+            f"recurrent_fn turns the embedding from the shapes {old} into {new}. Keep those, and "
+            "its structure."
+        )
+    embedding = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), embedding, before)
     return RecurrentFnOutput(*(jnp.float32(getattr(output, name)) for name in shapes)), embedding

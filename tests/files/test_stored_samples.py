@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxai import Component, envs, fuzzy, lab, learn, load_agent, rollout, search
+from jaxai import Component, InputError, envs, fuzzy, lab, learn, load_agent, rollout, search
 from tests.marks import Peer
 
 eqx = Peer("equinox")
@@ -47,6 +47,23 @@ def test_a_training_with_another_librarys_network_opens():
         [-0.6848453, 0.6690918]
     )
     assert held.replay.player[0].tolist() == [0, 1, 0, 1] and held.optimizer_state[0].count == 2
+
+
+@pytest.mark.parametrize(
+    ("override", "change"),
+    [
+        ("opponent.leaves=2", "opponent.leaves was None and is now 2"),
+        ("replay=2", "replay was None and is now 2"),
+        ("network.activation=tanh", "network was None"),
+        ("epsilon=0.5", "epsilon was 0.2"),
+    ],
+)
+def test_a_key_that_is_newer_than_a_run_must_keep_its_default(override, change, tmp_path):
+    folder = shutil.copytree(SAMPLES / "self-play-1", tmp_path / "run")
+    text = (folder / "config.yaml").read_text()
+    (folder / "config.yaml").write_text(text.replace("kind: random", "kind: mcts"))
+    with pytest.raises(InputError, match=change):
+        lab.run(folder / "config.yaml", [override], out=folder, resume=True, progress=False)
 
 
 def test_a_fuzzy_module_opens():

@@ -8,6 +8,7 @@ import pytest
 
 from jaxai import InputError, envs, lab, learn, search
 from jaxai.learn import replay
+from tests.games import random_game
 from tests.networks import stock
 
 KEY, GAME = jax.random.key(0), envs.make("tic_tac_toe")
@@ -93,7 +94,8 @@ def test_what_cannot_work_is_refused():
     for game, options, message in [
         (envs.make("sailing"), {"symmetries": True}, "declares no symmetries"),
         (envs.make("sailing"), {"squash": True}, "finite return_range"),
-        (envs.make("bridge"), {"search_values": True}, "one player, or two who are opposed"),
+        (envs.make("bridge"), {"search_values": True}, "or two in a zero-sum game"),
+        (random_game(0, players=2), {"search_values": True}, "or two in a zero-sum game"),
         (GAME, {"starts": over}, "over in start 2"),
     ]:
         with pytest.raises(InputError, match=message):

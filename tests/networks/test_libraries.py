@@ -10,7 +10,18 @@ import optax
 import pytest
 from jax.tree_util import Partial
 
-from jaxai import InputError, envs, evolve, lab, learn, load_agent, networks, save_agent, search
+from jaxai import (
+    Agent,
+    InputError,
+    envs,
+    evolve,
+    lab,
+    learn,
+    load_agent,
+    networks,
+    save_agent,
+    search,
+)
 from jaxai.core.libraries import calls
 from tests.networks import stock
 
@@ -146,6 +157,98 @@ def test_a_linen_module_may_come_in_any_form():
         jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-6), found, expected)
 
 
+class Merged(nn.Module):
+    use_running_average: bool
+
+    @nn.compact
+    def __call__(self, x, use_running_average=None):
+        mode = nn.merge_param("mode", self.use_running_average, use_running_average)
+        return nn.Dense(9)(nn.BatchNorm(mode, momentum=0.0)(x.reshape(len(x), -1))), x.sum(
+            range(1, x.ndim)
+        ).squeeze()
+
+
+@pytest.mark.parametrize(
+    "network",
+    [Merged, nn.Sequential([nn.BatchNorm(momentum=0.0), nn.Dropout(0.5), nn.Dense(9)])],
+    ids=["merged", "sequential"],
+)
+def test_linen_trains_its_statistics_however_its_mode_is_set(network):
+    agents = [networks.policy(GAME, jax.random.key(n), network=network) for n in (0, 1)]
+    assert jax.tree.structure(agents[0]) == jax.tree.structure(agents[1])
+    inputs = jax.random.normal(KEY, (16, *(agents[0].input_shape or (27,)))) + 2
+    mean, _ = jax.tree.leaves(calls.train(agents[0].network, inputs, KEY)[1].args[0]["batch_stats"])
+    np.testing.assert_allclose(mean, inputs.mean(0).ravel(), atol=1e-5)
+
+
+def test_a_module_with_no_statistics_gives_the_same_outputs_in_training():
+    class Duelling(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            advantages = nn.Dense(9)(x)
+            return advantages - advantages.mean()
+
+    network, inputs = networks.policy(GAME, KEY, network=Duelling).network, jnp.eye(27)
+    played = jax.vmap(functools.partial(networks.predict, network))(inputs)
+    np.testing.assert_allclose(calls.train(network, inputs, KEY)[0], played, atol=1e-6)
+
+
+class Own(Agent):
+    network: object
+
+    def act(self, env, key, view, memory):
+        outputs = networks.predict(self.network, view.observation)
+        return jnp.where(view.legal, outputs, -jnp.inf).argmax(), memory
+
+
+class Masked(nnx.Module):
+    def __init__(self, rngs):
+        self.mask, self.dropout = jnp.ones(9), nnx.Dropout(0.5, rngs=rngs)
+        self.head = nnx.Linear(9, 9, rngs=rngs)
+
+    def __call__(self, x):
+        return self.head(self.dropout(x)) * self.mask
+
+
+@slow
+@pytest.mark.parametrize("form", ["nnx", "pair", "bound"])
+def test_an_agent_of_your_own_evolves_and_saves_with_any_network(form, tmp_path):
+    def agent(key):
+        module = nn.Sequential([nn.Dense(9)])
+        pair = module, module.init(key, jnp.ones(9))
+        return Own(
+            {"nnx": Masked(nnx.Rngs(key)), "pair": pair, "bound": module.bind(pair[1])}[form]
+        )
+
+    champion = evolve.run(GAME, KEY, agent(KEY), evolve.OpenES(population_size=4), 1).champion
+    assert form != "nnx" or (champion.network.mask == 1).all()
+    save_agent(champion, path := tmp_path / "own.safetensors")
+    assert_same(jax.jit(lambda key: load_agent(path, like=agent(key)))(KEY), champion)
+
+
+def test_an_equinox_module_of_numbers_alone_evolves_its_floats():
+    class Gains(eqx.Module):
+        gain: float
+
+    found = evolve.run(lambda g: -((g.gain - 3) ** 2), KEY, Gains(0.0), evolve.CMAES(), 60)
+    assert float(found.champion.gain) == pytest.approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "factory",
+    [
+        lambda key, sizes, /: networks.mlp(key, sizes),
+        lambda rng, layers=(1, 1): networks.mlp(rng, layers),
+        lambda *args: networks.mlp(*args),
+        lambda sizes, key: networks.mlp(key, sizes),
+        lambda key, width=5, num_actions=2: networks.mlp(key, (27, width, num_actions)),
+    ],
+)
+def test_a_factory_gets_its_arguments_by_position_or_by_name(factory):
+    network = networks.policy(GAME, KEY, (5,), network=factory).network
+    assert [weights.shape for weights in network.weights] == [(27, 5), (5, 9)]
+
+
 def test_a_stock_equinox_mlp_guides_a_search_and_evolves():
     def judge(network, state):
         return None, network(GAME.observe(state))
@@ -196,7 +299,11 @@ def test_a_mismatch_with_like_names_the_leaf(tmp_path):
 
     save_agent(agent(4), theirs := tmp_path / "theirs.safetensors")
     save_agent(networks.policy(GAME, KEY, (5,)), ours := tmp_path / "ours.safetensors")
+    deeper = networks.policy(GAME, KEY, network=stock.plain)
+    save_agent(deeper, plain := tmp_path / "plain.safetensors")
+    deeper = deeper.replace(network=Partial(deeper.network.func, *deeper.network.args[:2], 3))
     for path, like, message in [
+        (plain, deeper, r"network\.0\.2 is '2', and the given network's is '3'"),
         (theirs, agent(4, 4), r"network\.layers\.1\.weight is \(9, 4\) in the file, but \(4, 4\)"),
         (theirs, agent(4, activation=jnp.tanh), r"network\.activation is 'relu'.*'tanh'"),
         (theirs, networks.policy(GAME, KEY), "`like` has none there"),
@@ -209,7 +316,7 @@ def test_a_mismatch_with_like_names_the_leaf(tmp_path):
 def test_a_network_that_does_not_fit_is_refused_with_the_cause():
     class AlwaysTraining(nn.Module):
         @nn.compact
-        def __call__(self, x):
+        def __call__(self, x, train):
             return nn.Dense(9)(nn.BatchNorm(use_running_average=False)(x))
 
     for network, message in [

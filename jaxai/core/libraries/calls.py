@@ -1,6 +1,6 @@
 """Call any library's network: on one input to play, or on a batch to train."""
 
-import dataclasses
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -12,46 +12,63 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxai.core.errors import InputError
 from jaxai.core.execution import prng
-from jaxai.core.libraries import kinds
+from jaxai.core.libraries import kinds, leaves, linen
+from jaxai.core.libraries.modes import mode_arguments
 
-# The arguments by which networks are told their mode, with their values in training.
-_MODES = {"train": True, "training": True, "is_training": True}
-_MODES |= {"deterministic": False, "inference": False, "use_running_average": False}
 _UNLIKELY_SIZE = 7919
 
 
 def adopted(network: Any) -> Any:
     """Return a network as a pytree of plain arrays that holds all its weights and state."""
     if type(network) is tuple and len(network) == 2 and kinds.is_linen(network[0]):
-        return Partial(network[0].apply, network[1])
+        return linen.with_variables(*network)
     if kinds.is_linen(network):
         if network.scope is None:
             raise InputError("This Flax module has no weights. Give (module, module.init(...)).")
         return adopted(network.unbind())
     if kinds.is_nnx(network):
-        return _with_keys(network, lambda _, key: jax.random.key_data(key))
+        return as_field(network)
     states = filter(kinds.is_equinox_state, jax.tree.leaves(network, kinds.is_equinox_state))
     if kinds.is_equinox(network) and any(jax.tree.leaves(state) for state in states):
         return kinds.library("equinox.nn").make_with_state(lambda: network)()
     return network
 
 
+def as_field(value: Any) -> Any:
+    """Return a component's field in a form that JAX and NumPy can hold, and that is used alike."""
+    if kinds.is_nnx(value) and any(map(prng.is_key, jax.tree.leaves(value))):
+        return _with_keys(value, lambda _, key: jax.random.key_data(key))
+    if kinds.is_linen(value):
+        return linen.hashable(value) if value.scope is None else adopted(value)
+    if type(value) is tuple and any(map(kinds.is_linen, value)):
+        return tuple(map(as_field, value))
+    return value
+
+
 def initialised(module: Any, key: PRNGKeyArray, inputs: Float[Array, "..."]) -> Any:
     """Return a linen module with new weights, for inputs like these."""
-    playing, modes = _linen_in_mode(module, False)
 
     def start(inputs: Array) -> Any:
-        return playing.init_with_output(key, inputs, **modes)
+        with linen.in_mode(module, False) as (playing, modes):
+            return playing.init_with_output(key, inputs, **modes)
 
-    batched = _takes_batch(lambda inputs: start(inputs)[0], inputs)
-    return Partial(module.apply, start(inputs[None] if batched else inputs)[1])
+    batched = _batch_outputs(lambda inputs: start(inputs)[0], inputs) is not None
+    return linen.with_variables(module, start(inputs[None] if batched else inputs)[1])
 
 
 def predict(network: Any, inputs: Float[Array, "..."]) -> Any:
-    """Return the outputs for one input, with no dropout and with the stored statistics."""
-    if not _is_batched(network, inputs):
-        return call(network, inputs)
-    return jax.tree.map(lambda leaf: leaf[0], call(network, inputs[None]))
+    """Return any library's network's outputs for one input, with no dropout and no new statistics.
+
+    Use it in an agent or an evaluator of your own, which holds the network in a field.
+    """
+    return _run_one(adopted(network), inputs, None)
+
+
+def _run_one(network: Any, inputs: Array, key: PRNGKeyArray | None) -> Any:
+    if (shapes := _flax_batch_outputs(network, inputs)) is None:
+        return _run(network, (inputs,), key)[0]
+    outputs = _run(network, (inputs[None],), key)[0]
+    return jax.tree.map(lambda leaf, many: leaf.reshape(many.shape[1:]), outputs, shapes)
 
 
 def call(network: Any, *args: Any) -> Any:
@@ -64,7 +81,8 @@ def train(network: Any, inputs: Float[Array, "batch ..."], key: PRNGKeyArray) ->
 
     Only that network's leaves count: its static parts may be those of training mode.
     """
-    if _is_batched(network, inputs[0]):
+    # Only a network with statistics needs the batch. Any other gets its inputs as it does in play.
+    if _has_statistics(network) and _flax_batch_outputs(network, inputs[0]) is not None:
         return _run(network, (inputs,), key)
     keys = prng.item_keys(key, len(inputs))
     if kinds.is_equinox_pair(network):
@@ -75,13 +93,18 @@ def train(network: Any, inputs: Float[Array, "batch ..."], key: PRNGKeyArray) ->
 
         outputs, states = jax.vmap(one, axis_name=_axis_name(network[0]))(inputs, keys)
         return outputs, (network[0], jax.tree.map(lambda leaf: leaf[0], states))
-    return jax.vmap(lambda inputs, key: _run(network, (inputs,), key)[0])(inputs, keys), network
+    return jax.vmap(functools.partial(_run_one, network))(inputs, keys), network
+
+
+def _has_statistics(network: Any) -> bool:
+    pairs = zip(jax.tree.leaves(network), leaves.trained(network), strict=True)
+    return any(leaves.is_float(leaf) and not trained for leaf, trained in pairs)
 
 
 def _run(network: Any, args: tuple[Any, ...], key: PRNGKeyArray | None) -> tuple[Any, Any]:
     """Return the outputs and the network afterwards. A key means training."""
     if kinds.linen_module(network):
-        return _run_linen(network, args, key)
+        return linen.run(network, args, key)
     if kinds.is_equinox_pair(network):
         model = _in_mode(network[0], key)
         state = jax.tree.map(lambda leaf: leaf, network[1])  # a call uses up the one it is given
@@ -91,33 +114,6 @@ def _run(network: Any, args: tuple[Any, ...], key: PRNGKeyArray | None) -> tuple
         return network(*args), network
     ready = _in_mode(network, key)
     return ready(*args, **_keywords(ready, key)), ready if kinds.is_nnx(network) else network
-
-
-def _run_linen(network: Any, args: tuple[Any, ...], key: PRNGKeyArray | None) -> tuple[Any, Any]:
-    module, modes = _linen_in_mode(kinds.linen_module(network), key is not None)
-    variables, *bound = network.args
-    keywords = network.keywords | modes
-    if key is None:
-        return module.apply(variables, *bound, *args, **keywords), network
-    state = [name for name in variables if name != "params"]
-    # linen falls back on the stream "params" for any that it isn't given.
-    keywords |= {"rngs": {"params": key}, "mutable": state}
-    outputs, changed = module.apply(variables, *bound, *args, **keywords)
-    return outputs, Partial(network.func, {**variables, **changed}, *bound, **network.keywords)
-
-
-def _linen_in_mode(module: Any, training: bool) -> tuple[Any, dict[str, bool]]:
-    """A linen module takes its mode as a field or as an argument, but not as both."""
-    fields = _modes([field.name for field in dataclasses.fields(module)], training)
-    arguments = _modes(inspect.signature(module.__call__).parameters, training)
-    unset = {name: value for name, value in fields.items() if name not in arguments}
-    return (module.clone(**unset) if unset else module), {
-        name: value for name, value in arguments.items() if getattr(module, name, None) is None
-    }
-
-
-def _modes(names: Any, training: bool) -> dict[str, bool]:
-    return {name: value == training for name, value in _MODES.items() if name in names}
 
 
 def _keywords(network: Any, key: PRNGKeyArray | None) -> dict[str, Any]:
@@ -130,7 +126,7 @@ def _keywords(network: Any, key: PRNGKeyArray | None) -> dict[str, Any]:
     except (TypeError, ValueError):  # a built-in function has no signature
         return {}
     free = {name: p for name, p in signature.parameters.items() if name not in bound}
-    keywords: dict[str, Any] = _modes(free, key is not None)
+    keywords: dict[str, Any] = mode_arguments(free, key is not None)
     later = list(free)[1:]  # the first is the input
     if "key" in later and (key is not None or free["key"].default is inspect.Parameter.empty):
         keywords["key"] = jax.random.key(0) if key is None else key
@@ -180,16 +176,18 @@ def _axis_name(model: Any) -> Any:
     return names.pop()
 
 
-def _is_batched(network: Any, inputs: Array) -> bool:
+def _flax_batch_outputs(network: Any, inputs: Array) -> Any:
     """Flax's layers are written for a batch, and some users' modules for one input."""
     is_flax = kinds.is_nnx(network) or kinds.linen_module(network) is not None
-    return is_flax and _takes_batch(lambda inputs: call(network, inputs), inputs)
+    return _batch_outputs(functools.partial(call, network), inputs) if is_flax else None
 
 
-def _takes_batch(function: Callable[[Array], Any], inputs: Array) -> bool:
+def _batch_outputs(function: Callable[[Array], Any], inputs: Array) -> Any:
+    """Return the shapes of a batch's outputs, or None if the function takes no batch."""
     batch = jax.ShapeDtypeStruct((_UNLIKELY_SIZE, *jnp.shape(inputs)), inputs.dtype)
     try:
         outputs = jax.eval_shape(function, batch)
     except Exception:  # if one input fails too, its own error is raised then
-        return False
-    return all(leaf.shape[:1] == (_UNLIKELY_SIZE,) for leaf in jax.tree.leaves(outputs))
+        return None
+    rows = {leaf.shape[:1] for leaf in jax.tree.leaves(outputs)}
+    return outputs if rows == {(_UNLIKELY_SIZE,)} else None

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import jax
+
 from jaxai.core.component import Component
 from jaxai.core.libraries import calls, kinds, leaves
 
@@ -14,9 +16,12 @@ class Held(Component):
 
 def held(value: Any) -> Any:
     """Return the value itself, or a `Held` if it is a network with static leaves."""
-    if not kinds.is_foreign(value):
+    if not kinds.is_equinox(value):
+        value = calls.adopted(value)
+    # A module of floats and arrays alone is a plain record of numbers, which all evolve.
+    plain = all(leaves.is_array(leaf) or type(leaf) is float for leaf in jax.tree.leaves(value))
+    if not kinds.is_foreign(value) or (plain and not kinds.is_nnx(value)):
         return value
-    value = calls.adopted(value) if kinds.is_nnx(value) else value
     return value if leaves.layout_of(value, _is_component) is None else Held(value)
 
 

@@ -90,24 +90,30 @@ def dotted(path: Sequence[Any]) -> str:
     return jax.tree_util.keystr(tuple(path), simple=True, separator=".")
 
 
+def is_float(leaf: Any) -> bool:
+    """Return whether a leaf is a float, or an array of them."""
+    return (
+        jax.dtypes.issubdtype(leaf.dtype, jnp.floating) if is_array(leaf) else type(leaf) is float
+    )
+
+
 def trained(tree: PyTree) -> list[bool]:
     """Return, for each leaf, whether it is a float that isn't state, as BatchNorm's means are."""
 
     def is_marked(part: Any) -> bool:
-        tests = (kinds.is_nnx_variable, kinds.is_equinox_state, kinds.linen_module)
+        tests = (kinds.is_nnx, kinds.is_nnx_variable, kinds.is_equinox_state, kinds.linen_module)
         return any(test(part) for test in tests)
 
     flags = []
     for path, part in jax.tree.leaves_with_path(tree, is_marked):
-        for below, leaf in jax.tree.leaves_with_path(part):
-            is_float = is_array(leaf) and jax.dtypes.issubdtype(leaf.dtype, jnp.floating)
-            flags.append((is_float or type(leaf) is float) and not _is_state(path, part, below))
+        for below, inner in jax.tree.leaves_with_path(part, kinds.is_nnx_variable):
+            if kinds.is_nnx(part) or kinds.is_nnx_variable(part):
+                learns = isinstance(inner, kinds.library("flax.nnx").Param)
+            elif kinds.linen_module(part):
+                learns = dotted(below).split(".")[:3] == ["0", "0", "params"]
+            else:
+                learns = not (
+                    kinds.is_equinox_state(part) or "batch_stats" in dotted(path).split(".")
+                )
+            flags += [learns and is_float(leaf) for leaf in jax.tree.leaves(inner)]
     return flags
-
-
-def _is_state(path: Sequence[Any], part: Any, below: Sequence[Any]) -> bool:
-    if kinds.is_nnx_variable(part):
-        return not isinstance(part, kinds.library("flax.nnx").Param)
-    if kinds.linen_module(part):
-        return dotted(below).split(".")[:3] != ["0", "0", "params"]
-    return kinds.is_equinox_state(part) or "batch_stats" in dotted(path).split(".")

@@ -1,7 +1,7 @@
 """The part of the conformance check for an observation's shape and a game's symmetries."""
 
 import functools
-import math
+import warnings
 from collections.abc import Iterator
 
 import jax
@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Array
 
 from jaxai.core import pytrees
-from jaxai.core.environment import Environment, State, symmetries_of
+from jaxai.core.environment import Environment, State, board_of, symmetries_of
 from jaxai.core.errors import quote
 from jaxai.core.features import Features, Symmetry
 from jaxai.core.rollout import Episodes
@@ -23,16 +23,20 @@ _DEVIATIONS_ALLOWED = 6
 
 def declarations(env: Environment) -> Iterator[str]:
     """Yield a fault if the shape, or a symmetry, doesn't fit the features."""
-    shape, others = env.observation_shape, env.global_features
     if not isinstance(env.features, Features):
         return
-    # A game may use these names for something else.
-    declared = isinstance(shape, tuple | list) and isinstance(others, int)
-    if declared and math.prod(shape) + others != len(env.features):
+    shape, declared = env.observation_shape, env.symmetries
+    # A game may use these names for something else, so only a wrong sequence of sizes is a fault.
+    if board_of(env) is None and isinstance(shape, tuple | list | np.ndarray):
         yield (
             f"`observation_shape` is {quote(shape)}. Its product, with any `global_features`, "
             f"must be the {len(env.features)} features."
         )
+    elif board_of(env) is None:
+        warnings.warn(f"{env.name}.observation_shape is ignored. Make it a tuple.", stacklevel=2)
+    if len(symmetries_of(env)) != (len(declared) if isinstance(declared, tuple | list) else 1):
+        message = f"{env.name}.symmetries is ignored in part or whole. Give a tuple of Symmetry."
+        warnings.warn(message, stacklevel=2)
     forms = [(feature.low, feature.high, feature.labels) for feature in env.features]
     for number, symmetry in enumerate(symmetries_of(env)):
         if env.simultaneous or isinstance(env.actions, Features):

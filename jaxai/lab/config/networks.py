@@ -3,13 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
 
 from jaxai import networks
-from jaxai.lab.config import own_code
 from jaxai.lab.config.parts import OwnPart, Part, one_of
 from jaxai.lab.config.settings import Count, refuse_unknown
 from jaxai.networks import factories
@@ -42,8 +40,7 @@ class OwnNetwork(OwnPart):
     """A user's network, or its class or factory, which also gets the section's keys."""
 
     def build(self) -> Any:
-        file, _, name = self.kind.rpartition(":")
-        found = own_code.load(Path(file), name)
+        found = self.named()
         if factories.is_network(found) or not callable(found):
             refuse_unknown(self.model_extra or {}, ())
             return found
@@ -53,6 +50,16 @@ class OwnNetwork(OwnPart):
             plain, {*factories.OFFERED, *[*inspect.signature(plain).parameters][:2]}
         )
         return functools.partial(found, **options) if options else found
+
+
+def asks_for_game(part: OwnPart) -> bool:
+    """Return whether a section names a factory that needs what only a game and a seed can give."""
+    found = part.named()
+    if not (isinstance(found, type) or inspect.isfunction(found)):
+        return False
+    return bool(
+        {*factories.required_by(found)} - {*(part.model_extra or ())} & {*factories.OFFERED}
+    )
 
 
 KINDS: dict[str, type[Part]] = {"mlp": Mlp, "resnet": ResNet}

@@ -80,9 +80,13 @@ class OwnPart(OpenPart):
 
     gives: ClassVar[type] = object  # any other type says that a function makes the part
 
-    def build(self) -> Any:
+    def named(self) -> Any:
+        """Return what the section's `kind` names in the user's file."""
         file, _, name = self.kind.rpartition(":")
-        found = own_code.load(Path(file), name)
+        return own_code.load(Path(file), name)
+
+    def build(self) -> Any:
+        found = self.named()
         if isinstance(found, type) or (inspect.isfunction(found) and self.gives is not object):
             found = self.call(found)
         else:

@@ -20,6 +20,7 @@ from jaxai.core.features import Features
 from jaxai.files.documents import parse_yaml
 from jaxai.lab.config import own_code
 from jaxai.lab.config.agents import KINDS, AnyAgent
+from jaxai.lab.config.agents.evolved import with_weights
 from jaxai.lab.config.parts import named_part
 from jaxai.search.planner import Planner, plan_batch
 
@@ -41,7 +42,7 @@ def named_agent(env: Environment, name: str, budget: int | None, network: str | 
         }
     part = named_part(AnyAgent, content, "--agent")
     with own_code.blamed():
-        agent = part.built_for(env)
+        agent = with_weights(env, jax.random.key(0), part.built_for(env))
         if isinstance(agent, search.MCTS):
             agent = agent.replace(reuse=False, keep_tree=False)
         if budget is not None:
@@ -68,9 +69,9 @@ def _with_budget(agent: Agent, budget: int) -> Agent:
 
 def cost(agent: Agent) -> int:
     """Return about how many rollouts a move costs, so that progress can show."""
-    budget = int(getattr(agent, "num_simulations", 1024))
+    budget = int(getattr(agent, "num_simulations", None) or 1)
     guided = not isinstance(getattr(agent, "evaluator", None), search.Rollouts)
-    return max(budget, 1) * (_NETWORK_COST if guided else 1)
+    return budget * (_NETWORK_COST if guided else 1)
 
 
 def choices(

@@ -160,6 +160,11 @@ class Experiment(Settings):
         """Return how a changeable key would alter what a run has already done, if one would."""
         return None
 
+    def _given(self) -> dict[str, Any]:
+        """Return the keys that have other values than their defaults."""
+        left_out = {"exclude_unset": True, "exclude_defaults": True}
+        return self.model_dump(mode="json", serialize_as_any=True, **left_out)  # type: ignore[arg-type]
+
     def resolved(self) -> dict[str, Any]:
         """Return the config with every default filled in and every path made absolute."""
         return self.model_dump(mode="json", serialize_as_any=True)

@@ -51,6 +51,8 @@ class Runnable(Protocol):
 
     def resolved(self) -> dict[str, Any]: ...
 
+    def _given(self) -> dict[str, Any]: ...
+
     def conflict(self, folder: "RunFolder", saved: dict[str, Any]) -> str | None: ...
 
 
@@ -175,7 +177,7 @@ class RunFolder:
             return None
         saved, known = self._saved_config(), self.record.get("inputs", {})
         changeable = () if exactly else experiment.changeable
-        for key, old, new in _differences(saved, experiment.resolved()):
+        for key, old, new in _differences(saved, experiment.resolved(), experiment._given()):
             if not any(f"{key}.".startswith(f"{allowed}.") for allowed in changeable):
                 return f"{key} was {quote(old)} and is now {quote(new)}"
         # Checkpoints and ties go by position. A sweep's config is as written, so its points tell.
@@ -189,7 +191,8 @@ class RunFolder:
     def holds(self, experiment: Runnable) -> bool:
         """Return whether just this experiment has been run to its end here, as a sweep's point."""
         finished = bool(self.record.get("finished")) and self._has_findings()
-        return finished and not any(_differences(self._saved_config(), experiment.resolved()))
+        configs = experiment.resolved(), experiment._given()
+        return finished and not any(_differences(self._saved_config(), *configs))
 
     def _has_findings(self) -> bool:
         try:
@@ -284,10 +287,14 @@ def _digests(files: set[Path]) -> dict[str, str]:
     return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
-def _differences(old: Any, new: Any, key: str = "") -> Iterable[tuple[str, Any, Any]]:
+def _differences(old: Any, new: Any, given: Any, key: str = "") -> Iterable[tuple[str, Any, Any]]:
+    """A key that the run's release lacked makes no difference, unless it is `given` a value."""
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and old != new:
+        old, new, given = (dict(enumerate(items or ())) for items in (old, new, given))
     if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+        for name in old | (given := given or {}):
+            below = f"{key}.{name}".lstrip(".")
+            yield from _differences(old.get(name), new.get(name), given.get(name), below)
     elif old != new:
         yield key, old, new
 

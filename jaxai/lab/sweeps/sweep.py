@@ -36,6 +36,9 @@ class Sweep:
         """Return the config as written, since a default may depend on a swept key."""
         return self.content
 
+    def _given(self) -> dict[str, Any]:
+        return self.content
+
     def conflict(self, folder: RunFolder, saved: dict[str, Any]) -> str | None:
         if list(saved.get("sweep", ())) != list(self.content["sweep"]):
             return "the swept keys are in another order"

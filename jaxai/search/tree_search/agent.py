@@ -36,6 +36,7 @@ from jaxai.search.policies import (
     Policy,
     RootNoise,
     Softmax,
+    Temperature,
     highest_value,
 )
 from jaxai.search.tree import Tree
@@ -80,12 +81,7 @@ class MCTS(Planner):
 
     def __post_init__(self) -> None:
         vars(self)["evaluator"] = calls.adopted(self.evaluator)
-        if not isinstance(self.root_noise, Dirichlet | None):
-            raise InputError(
-                f"root_noise must be a search.Dirichlet, not {quote(self.root_noise)}."
-            )
-        if self.root_noise and type(self.tree_policy) in (UCB1, EpsilonGreedy, Softmax, Gumbel):
-            raise InputError("root_noise changes the priors that PUCT reads. Use that, or drop it.")
+        self._require_rules_to_agree()
         require_part("tree_policy", self.tree_policy, Gumbel)
         require_part("evaluator", self.evaluator)
         require_part("final_choice", self.final_choice)
@@ -97,6 +93,20 @@ class MCTS(Planner):
         if self.seconds is not None:
             self._settle_time_limit()
         self._settle_budget()
+
+    def _require_rules_to_agree(self) -> None:
+        if type(self) is MCTS:  # a subclass may have its own fields of these names
+            if not isinstance(self.root_noise, Dirichlet | None):
+                raise InputError(f"root_noise must be a Dirichlet, not {quote(self.root_noise)}.")
+            if not isinstance(self.normalise, bool):
+                raise InputError(f"normalise must be True or False, not {quote(self.normalise)}.")
+        ignores_priors = type(self.tree_policy) in (UCB1, EpsilonGreedy, Softmax, Gumbel)
+        if isinstance(self.root_noise, Dirichlet) and ignores_priors:
+            raise InputError("root_noise changes the priors that PUCT reads. Use that, or drop it.")
+        if isinstance(self.tree_policy, Gumbel) and isinstance(self.final_choice, Temperature):
+            raise InputError(
+                "Gumbel makes its own final choice. Drop the Temperature, or use PUCT."
+            )
 
     def _settle_time_limit(self) -> None:
         require_within("seconds", self.seconds, 0, clock.MOST_SECONDS)
@@ -285,7 +295,11 @@ def mcts(
 def drawn_noise(agent: MCTS, key: PRNGKeyArray, legal: Array) -> RootNoise | None:
     """Return any noise for a search's root. A kernel couldn't draw it, so it is drawn ahead."""
     noise = agent.root_noise
-    return None if noise is None else noise.drawn(prng.subkey(key, 0, phases.NOISE), legal)
+    return (
+        noise.drawn(prng.subkey(key, 0, phases.NOISE), legal)
+        if isinstance(noise, Dirichlet)
+        else None
+    )
 
 
 def _capacity(agent: MCTS) -> int:

@@ -85,6 +85,14 @@ def test_a_subclass_inherits_no_declaration_and_may_use_the_names_for_its_own_fi
     assert networks.input_shape(Own("none", 3)) == (27,)
 
 
+def test_a_board_of_numbers_has_one_plane_and_an_unusable_declaration_is_not_silent():
+    assert networks.input_shape(
+        declaring(features=Features(*"abcdefghi"), observation_shape=[3, 3])
+    ) == (3, 3, 1)
+    with pytest.warns(UserWarning, match="symmetries is ignored"):
+        envs.check(declaring(symmetries=((CELLS.T, CELLS.T),)))
+
+
 def test_a_board_has_a_plane_for_each_label_and_for_each_global_feature():
     game = envs.make("hex", size=3)
     agent = networks.policy(game, KEY, network=networks.resnet, channels=2, blocks=0, width=2)

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import jax
@@ -11,9 +10,8 @@ import pydantic
 from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment
 from jaxai.core.libraries import kinds
-from jaxai.lab.config import own_code
 from jaxai.lab.config.agents.evolved import DEFAULT_HIDDEN, NewNetwork
-from jaxai.lab.config.networks import OwnNetwork
+from jaxai.lab.config.networks import OwnNetwork, asks_for_game
 from jaxai.lab.config.parts import OwnPart, Part, faults_of, one_of
 from jaxai.networks import factories
 
@@ -24,15 +22,11 @@ class OwnAgent(OwnPart):
     gives = Agent
 
     def build(self) -> Agent:
-        file, _, name = self.kind.rpartition(":")
-        found = own_code.load(Path(file), name)
-        if isinstance(found, Agent) or not (callable(found) or factories.is_network(found)):
-            return super().build()
+        found = self.named()
         is_class = kinds.is_module_class(found, "flax.linen", "flax.nnx", "equinox")
-        if not (is_class or factories.is_network(found)):
-            asked = set(factories.required_by(found)) - set(self.model_extra or {})
-            if not asked & set(factories.OFFERED):
-                return super().build()
+        is_network = not isinstance(found, Agent) and factories.is_network(found)
+        if not (is_class or is_network or asks_for_game(self)):
+            return super().build()
         source = OwnNetwork.model_validate(self.model_dump()).built
         return NewNetwork(source, DEFAULT_HIDDEN, None, True)
 

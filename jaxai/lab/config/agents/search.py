@@ -4,16 +4,19 @@ import dataclasses
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
+import jax
 import pydantic
 
-from jaxai import search
+from jaxai import learn, search
 from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError
 from jaxai.lab.config.agents.base import AnyAgent, default_kind
 from jaxai.lab.config.agents.saved import Saved
-from jaxai.lab.config.parts import Part, one_of
+from jaxai.lab.config.networks import OwnNetwork, asks_for_game
+from jaxai.lab.config.parts import OwnPart, Part, one_of
 from jaxai.lab.config.settings import Count, Share
+from jaxai.networks import factories
 
 _Natural, _Amount = pydantic.NonNegativeInt, pydantic.NonNegativeFloat
 _TYPES: Any = {int: Count, int | None: Count | None, float: _Amount, float | None: _Amount | None}
@@ -66,6 +69,27 @@ class SavedEvaluator(Saved):
         return evaluator
 
 
+class OwnEvaluator(OwnPart):
+    """A user's evaluator. A factory of one, or of its network, may ask for the game and a key."""
+
+    def build(self) -> Any:
+        return super().build() if self._factory() is None else search.Rollouts()
+
+    def built_for(self, env: Environment) -> Any:
+        if (factory := self._factory()) is None:
+            return self.built
+        key, hidden = jax.random.key(0), learn.SelfPlay.hidden
+        wanted = factories.wanted(env, env.features, True, hidden, len(env.actions))
+        made = factories.called(factory, wanted, key, {})[0]
+        is_ready = isinstance(made, search.Evaluator)
+        return made if is_ready else learn.policy_value(env, key, factory, hidden)
+
+    def _factory(self) -> Any:
+        if not asks_for_game(self):
+            return None
+        return OwnNetwork.model_validate(self.model_dump()).built
+
+
 class ValueIteration(Part):
     """Plays a small game perfectly, from a table of all its states."""
 
@@ -97,7 +121,7 @@ AnyFinalChoice = Annotated[
     Part, one_of({**_FINAL_CHOICES, "temperature": _section(search.Temperature)})
 ]
 AnyNoise = Annotated[Part, one_of({"dirichlet": _section(search.Dirichlet)}, default="dirichlet")]
-AnyEvaluator = Annotated[Part, one_of(EVALUATORS, default="rollouts")]
+AnyEvaluator = Annotated[Part, one_of(EVALUATORS, OwnEvaluator, default="rollouts")]
 
 _ROLLOUTS, _OPTIONAL = (AnyEvaluator, default_kind("rollouts")), (AnyEvaluator | None, None)
 _MINIMAX = _section(search.Minimax, "Minimax with alpha-beta pruning.", evaluator=_OPTIONAL)

@@ -12,6 +12,7 @@ import pydantic
 from jaxai import learn, plots, search
 from jaxai.core.agent import Agent
 from jaxai.core.episode import alternating
+from jaxai.core.errors import InputError
 from jaxai.core.execution import compiling, prng
 from jaxai.core.rollout import rollout
 from jaxai.files.agents import save_agent
@@ -214,7 +215,8 @@ class SelfPlay(Experiment):
         history = collections.defaultdict[str, np.ndarray](
             lambda: np.full(self.iterations + 1, np.nan)
         )
-        for name in (*_LOSSES, *(column + end for column in self._checks() for end in _ENDS)):
+        checked = [column + end for column in self._checks() for end in _ENDS]
+        for name in (*_LOSSES, *checked):
             history[name][0] = np.nan
         training, first, latest = self._method.init(env, key), 0, ""
         if saved := checkpoints.latest(training):
@@ -233,6 +235,10 @@ class SelfPlay(Experiment):
             found: Row = {}
             if number:
                 training, found = self._method.step(env, key, training)
+            if taken := found.keys() & {"iteration", *checked}:
+                raise InputError(
+                    f"The loss records {min(taken)!r}, which is a column already. Rename it."
+                )
             if number % self.check_every == 0:
                 found |= self._checked(training)
                 latest = f", {self._measure.replace('_', ' ')} {found[self._measure]:.3g}"
