@@ -9,7 +9,6 @@ from jaxai.core.execution import stacking
 from jaxai.lab.catalogue import shipped_configs
 from jaxai.lab.loading import load_config
 from jaxai.lab.play import matches
-from jaxai.learn import self_play
 from jaxai.learn.student import Student, practise
 from jaxai.trees.induction import counting
 
@@ -61,12 +60,7 @@ def test_self_play_and_distillation():
     )
 
     def iteration(key):
-        start = method.init(game, key)
-        play = jax.vmap(self_play._play, (None, None, None, None, 0, 0))
-        *_, examples = play(method, game, start.evaluator, key, start.states, start.lengths)
-        return self_play._learn(
-            method, game, key, start.evaluator, start.optimizer_state, examples
-        )[2]
+        return method.step(game, key, method.init(game, key))[1]
 
     assert lowers(iteration, KEY)
     assert lowers(lambda key: practise(game, apprentice, key, 0)[1], KEY)

@@ -10,7 +10,7 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
 
 def marked(path):
-    searches = path.stem in ("search", "own_game")
+    searches = path.stem in ("search", "own_game", "self_play")
     return pytest.param(path, id=path.stem, marks=[pytest.mark.optimised] * searches)
 
 

@@ -37,9 +37,8 @@ def wanted(
     env: Environment, inputs: Features, scale: bool, hidden: Sequence[int], outputs: int
 ) -> Wanted:
     """Return what a network that reads these features is made for."""
-    return Wanted(
-        env, shape_of(env, inputs, scale), width_of(inputs, scale), tuple(hidden), outputs
-    )
+    shape, width = shape_of(env, inputs, scale), width_of(inputs, scale)
+    return Wanted(env, shape, width, tuple(hidden), outputs)
 
 
 def made(
@@ -89,10 +88,9 @@ def is_network(source: Any) -> bool:
     """Return whether something is a network, and not what makes one."""
     if isinstance(source, Partial):
         return any(map(leaves.is_array, jax.tree.leaves(source)))
-    if isinstance(source, Component):  # a factory may be one too
-        return (
-            not callable(source) or not required_by(source)[1:] or hasattr(source, "initial_memory")
-        )
+    if isinstance(source, Component):  # a factory of `(key, sizes)` may be one too
+        takes_two = callable(source) and len(required_by(source)) > 1
+        return not takes_two or hasattr(source, "initial_memory")
     return kinds.is_foreign(source) or kinds.is_linen(source) or type(source) is tuple
 
 
@@ -155,22 +153,20 @@ def _takes_key_and_sizes(signature: inspect.Signature, required: list[str]) -> b
     first = [p for p in signature.parameters.values() if p.kind < p.KEYWORD_ONLY][:2]
     if any(p.kind is not p.POSITIONAL_OR_KEYWORD for p in first):
         return True
-    if (
-        len(first) < 2
-        or {*required} - {p.name for p in first}
-        or {p.name for p in first} & {*OFFERED} - {"key", "sizes"}
-    ):
+    names = [p.name for p in first]
+    others = {*OFFERED} - {"key", "sizes"}
+    if len(names) < 2 or {*required} - {*names} or others & {*names}:
         return False
-    lists_sizes = first[1].default is first[1].empty or isinstance(
-        first[1].default, tuple | list | None
-    )
-    return lists_sizes and first[0].name != "sizes" and first[1].name != "key"
+    default = first[1].default
+    may_be_sizes = default is first[1].empty or isinstance(default, tuple | list | None)
+    return may_be_sizes and names[0] != "sizes" and names[1] != "key"
 
 
 def _files(network: Any) -> set[str]:
     """Return the file in which a network's own code is."""
     network = network[0] if type(network) is tuple else kinds.linen_module(network) or network
-    code: Any = network.func if isinstance(network, Partial) else getattr(network, "__call__", None)  # noqa: B004
-    return (
-        {found.co_filename} if (found := getattr(inspect.unwrap(code), "__code__", None)) else set()
-    )
+    if not callable(network):
+        return set()
+    method = network.func if isinstance(network, Partial) else network.__call__
+    code = getattr(inspect.unwrap(method), "__code__", None)
+    return {code.co_filename} if code else set()

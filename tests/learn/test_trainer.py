@@ -9,7 +9,6 @@ import pytest
 from jaxai import InputError, envs, lab, learn, search
 from jaxai.learn import replay
 from tests.games import random_game
-from tests.networks import stock
 
 KEY, GAME = jax.random.key(0), envs.make("tic_tac_toe")
 SMALL = learn.SelfPlay(search.MCTS(2, search.Gumbel()), hidden=(8,), parallel_games=16, steps=2)
@@ -78,9 +77,14 @@ def test_an_iteration_stays_on_the_devices_and_shares_its_batches_out(compilatio
 @slow
 def test_a_run_draws_a_curve_for_each_opponent_and_records_the_users_loss(tmp_path):
     (positions := tmp_path / "starts.txt").write_text("1\n5\n")
+    (own := tmp_path / "own.py").write_text(
+        "def gentle(logits, returns, examples):\n"
+        "    error = abs(returns - examples.returns).mean()\n"
+        "    return error, {'value_error': error}\n"
+    )
     text = f"""environment=tic_tac_toe parallel_games=8 steps=2 search.num_simulations=2 hidden=4
         player.num_simulations=2 opponent=random check_episodes=4 test_episodes=4 iterations=2
-        check_every=1 opponents.perfect.kind=minimax loss={stock.__file__}:gentle_loss
+        check_every=1 opponents.perfect.kind=minimax loss={own}:gentle
         starts={positions} schedule.iterations=2 search.tree_policy=puct search.normalise=true
         search.root_noise.fraction=0.5 search.final_choice=temperature"""
     run = lab.run("self_play", text.split(), out=tmp_path / "run", progress=False)

@@ -5,7 +5,11 @@ import jax.numpy as jnp
 import pytest
 from jax.tree_util import Partial
 
-eqx, nn, nnx = map(pytest.importorskip, ("equinox", "flax.linen", "flax.nnx"))
+# Flax may lag behind the newest JAX, and then fails to import.
+eqx, nn, nnx = (
+    pytest.importorskip(name, exc_type=ImportError)
+    for name in ("equinox", "flax.linen", "flax.nnx")
+)
 
 WIDTH = 8
 
@@ -65,8 +69,3 @@ def plain(key, env, outputs, width=WIDTH):
         jax.random.normal(second, (width, outputs)) / 3,
     ]
     return Partial(_apply, weights, jnp.tanh, 2)
-
-
-def gentle_loss(logits, returns, examples):
-    error = abs(returns - examples.returns).mean()
-    return error, {"value_error": error}

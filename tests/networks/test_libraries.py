@@ -23,9 +23,9 @@ from jaxai import (
     search,
 )
 from jaxai.core.libraries import calls
-from tests.networks import stock
 
-eqx, nn, nnx = stock.eqx, stock.nn, stock.nnx
+nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
+eqx, nn, stock = map(pytest.importorskip, ("equinox", "flax.linen", "tests.networks.stock"))
 
 KEY, GAME = jax.random.key(0), envs.make("tic_tac_toe")
 NAMES = ["Linen", "Nnx", "Equinox", "plain"]
@@ -203,7 +203,7 @@ class Own(Agent):
 
 class Masked(nnx.Module):
     def __init__(self, rngs):
-        self.mask, self.dropout = jnp.ones(9), nnx.Dropout(0.5, rngs=rngs)
+        self.mask, self.dropout = nnx.data(jnp.ones(9)), nnx.Dropout(0.5, rngs=rngs)
         self.head = nnx.Linear(9, 9, rngs=rngs)
 
     def __call__(self, x):

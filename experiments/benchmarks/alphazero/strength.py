@@ -12,7 +12,7 @@ from jaxai.lab.catalogue import find_config
 from jaxai.lab.loading import load_config
 from jaxai.search.planner import plan_batch
 
-SEEDS, ITERATIONS, HARD_SETS = 3, 40, ("L2_R2", "L1_R3")
+SEEDS, ITERATIONS, HARD_SETS = 3, 120, ("L2_R2", "L1_R3")
 SHORT_RUN = [
     *("parallel_games=256", "steps=16", "search.num_simulations=16", "replay=12", "epochs=3"),
     *("batch_size=256", "network.width=128", "network.channels=32", "network.dense_blocks=2"),
@@ -22,7 +22,7 @@ LEFT_OUT = {
     "With all three": [],
     "No symmetry": ["symmetries=false"],
     "No replay": ["replay=1"],
-    "No varied starts": ["opening_moves=0"],
+    "No random opening moves": ["opening_moves=0"],
 }
 
 

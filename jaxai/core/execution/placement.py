@@ -41,6 +41,8 @@ def put(trees: tuple[PyTree, ...], specs: tuple[PartitionSpec, ...]) -> tuple[Py
 
 
 def _own_share(sharding: NamedSharding, leaf: Any) -> jax.Array:
+    if getattr(leaf, "sharding", None) == sharding:
+        return leaf
     # `device_put` would send each leaf to all the other processes, to compare it with theirs.
     if prng.is_key(leaf):
         words = _own_share(sharding, jax.random.key_data(leaf))

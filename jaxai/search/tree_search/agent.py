@@ -169,7 +169,10 @@ class MCTS(Planner):
     def _review(self, env: Environment, played: Episodes, player: int) -> None:
         if not self.normalise and scale.may_pass(self.tree_policy, env):
             returns, lengths = np.abs(played.returns)[:, player], np.asarray(played.lengths)
+            # A search sees only so many steps' rewards.
             horizon = 1 / max(1 - float(np.max(self.discount)), 1e-9)
+            if isinstance(self.evaluator, Rollouts) and self.evaluator.max_steps is not None:
+                horizon = min(horizon, self.evaluator.max_steps + 1)
             scale.check(self.tree_policy, returns * np.minimum(1, horizon / np.maximum(lengths, 1)))
 
     def plan(

@@ -27,6 +27,7 @@ MISFITS = {
     "sparse_sampling": NOT_SEARCHED | HIDDEN,
     "hindsight": NOT_SEARCHED,
     "value_iteration": NOT_SEARCHED | HIDDEN | LARGE,
+    "connect_four_zero": set(envs.names()) - {"connect_four"},
 }
 
 SHALLOW = {"depth": 1, "evaluator": {"max_steps": 1}}
@@ -65,6 +66,8 @@ def section(kind, env, folder, feature=None, action=None):
         "hindsight": {"num_worlds": 2, "planner": {"kind": "minimax"} | SHALLOW},
         "value_iteration": {"max_states": 6000},
         **{name: {"hidden": 2, "inputs": feature} for name in ("mlp", "rnn", "graph")},
+        "network": {"network": "mlp", "hidden": 2, "inputs": feature},
+        "connect_four_zero": {"num_simulations": 2},
         "saved": {"file": str(folder / "saved.safetensors")},
         "fuzzy": {"module": module_file(folder, feature, *concluded)},
         "tree": {"tree": {test: move, "else": move}},
@@ -88,7 +91,7 @@ def play(env, keys):
 def marked(kind, name):
     """Each kind plays a game of each sort, and each game is played by a few kinds."""
     typical = name in ("sailing", "xor", "tic_tac_toe", "bridge" if kind in MISFITS else "forager")
-    if kind in ("rnn", "graph", "saved"):  # they meet a game as `mlp` does
+    if kind in ("rnn", "graph", "network", "saved"):  # they meet a game as `mlp` does
         typical = name in ("tic_tac_toe", "xor")
     needed = typical or kind in ("mcts", "fuzzy") or name in MISFITS.get(kind, ())
     return pytest.param(kind, name, marks=pytest.mark.slow if needed else pytest.mark.exhaustive)

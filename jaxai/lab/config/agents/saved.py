@@ -45,33 +45,30 @@ class Saved(Part):
         return list(map(found, references))
 
     def build(self) -> Any:
-        return (
-            self.stand_in if self.network else self.checked(load_agent(self.file, own=self._own()))
-        )
+        if self.network:
+            return self.stand_in
+        return self.checked(load_agent(self.file, own=self._own()))
 
     def built_for(self, env: Environment) -> Any:
         if self.network is None:
             return self.built
         source, key = self.network.built, jax.random.key(0)
+        hidden = self.hidden or DEFAULT_HIDDEN
 
         def like(place: str, owner: Any, beside: Mapping[str, Any]) -> Any:
             if owner is learn.PolicyValue:
-                hidden = tuple(self.hidden or learn.SelfPlay.hidden)
-                return learn.policy_value(env, key, source, hidden).network
+                layers = tuple(self.hidden or learn.SelfPlay.hidden)
+                return learn.policy_value(env, key, source, layers).network
             if owner is not networks.Policy:
                 raise InputError(
                     f"Its {place} is in a class of your own. Let the factory make the agent."
                 )
             wiring = {"inputs": beside["inputs"].names, "scale": beside["scale"]}
-            return networks.policy(
-                env, key, self.hidden or DEFAULT_HIDDEN, network=source, **wiring
-            ).network
+            return networks.policy(env, key, hidden, network=source, **wiring).network
 
         made = source
         if not factories.is_network(source):
-            wanted = factories.wanted(
-                env, env.features, True, self.hidden or DEFAULT_HIDDEN, len(env.actions)
-            )
+            wanted = factories.wanted(env, env.features, True, hidden, len(env.actions))
             made = factories.called(source, wanted, key, {})[0]
         if isinstance(made, Agent):
             return self.checked(load_agent(self.file, own=self._own(), like=made))
