@@ -4,7 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jaxai import envs, evolve, fuzzy, lab, learn, machines, networks, plots, search, trees
+    from jaxai import (
+        envs,
+        evolve,
+        export,
+        fuzzy,
+        lab,
+        learn,
+        machines,
+        networks,
+        plots,
+        search,
+        trees,
+    )
     from jaxai.core.agent import Agent, RandomAgent, View
     from jaxai.core.component import Component
     from jaxai.core.environment import Environment
@@ -28,6 +40,7 @@ __all__ = [
     "View",
     "envs",
     "evolve",
+    "export",
     "fuzzy",
     "lab",
     "learn",

@@ -17,7 +17,7 @@ from jaxai.fuzzy.model.structure import Structure
 
 ACTION = "action"  # an output of this name has the actions as its sets
 
-_TIE = 1e-6
+TIE = 1e-6
 _MOST_UNROLLED_ACTIONS = 16
 
 
@@ -39,7 +39,7 @@ def choose(
 
 
 def _ties(scores: Array, best: Array) -> Array:
-    return (scores == best) | (scores >= best - _TIE * abs(best))
+    return (scores == best) | (scores >= best - TIE * abs(best))
 
 
 @functools.lru_cache(maxsize=64)
@@ -49,7 +49,8 @@ def _feeding(structure: Structure) -> set[str]:
     return read | {name for slot in structure.outputs for f in slot.forms for name in f.reads}
 
 
-def _names_actions_by_set(structure: Structure, env: Environment) -> bool:
+def names_actions_by_set(structure: Structure, env: Environment) -> bool:
+    """Return whether the actions are the sets of one output, and not an output each."""
     discrete = not isinstance(env.actions, Features)
     return discrete and ACTION in structure.order and ACTION not in env.actions
 
@@ -60,7 +61,7 @@ def require_fit(structure: Structure, env: Environment) -> None:
     require_known(f"For the module, {env.name} has no feature", env.features.names, *inputs)
     actions = env.actions.names if isinstance(env.actions, Features) else env.actions
     named = [name for name in structure.order if name not in _feeding(structure)]
-    if _names_actions_by_set(structure, env):
+    if names_actions_by_set(structure, env):
         named = list(structure.slots[ACTION].index)
     require_known(f"For the module, {env.name} has no action", actions, *named)
     if isinstance(env.actions, Features):
@@ -74,8 +75,9 @@ def action(structure: Structure, env: Environment, legal: Array, result: Inferen
     if isinstance(env.actions, Features):
         return jnp.stack([result.outputs[name] for name in env.actions.names])
     scores: Mapping[str, Array] = result.outputs
-    if _names_actions_by_set(structure, env):
-        scores = dict(zip(structure.slots[ACTION].index, result.grades[ACTION], strict=True))
+    if names_actions_by_set(structure, env):
+        grades = (jnp.where(result.known, grade, jnp.nan) for grade in result.grades[ACTION])
+        scores = dict(zip(structure.slots[ACTION].index, grades, strict=True))
     options = [scores.get(name, jnp.nan) for name in env.actions]
     if len(options) <= _MOST_UNROLLED_ACTIONS:
         return _best_legal(options, list(jnp.unstack(legal)))

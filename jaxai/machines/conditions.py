@@ -28,7 +28,7 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_BOOLEAN = ("is", "is not")
+BOOLEAN = ("is", "is not")
 
 Facts = Mapping[str, Array]
 
@@ -56,16 +56,17 @@ class Condition(Component):
             met = jnp.bool_(True)
             for name, sign, label in comparisons:
                 feature = known[name]
-                if sign in _BOOLEAN:
+                if sign in BOOLEAN:
                     met &= _truth(feature, facts[name], sign == "is")
                 else:
-                    value = _code(feature, label) if label else next(numbers)
+                    value = code_of(feature, label) if label else next(numbers)
                     met &= COMPARISONS[sign](facts[name], value)
             result |= met
         return result
 
 
-def _code(feature: Feature, label: str) -> int:
+def code_of(feature: Feature, label: str) -> int:
+    """Return the number of a label, which may be spelled loosely."""
     (code,) = match_labels([label], feature.labels)
     return code if code >= 0 else feature.code(label)
 

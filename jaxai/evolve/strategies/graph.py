@@ -15,7 +15,7 @@ from jaxai.core.execution import devices, prng
 MOST_HIDDEN = 256
 
 # NEAT's sigmoid has a slope of 4.9, which makes it a tanh with half that slope.
-_GAIN = 4.9 / 2
+GAIN = 4.9 / 2
 _MOST_UNROLLED_WEIGHTS = 512
 
 
@@ -59,7 +59,7 @@ class GraphNetwork(Component):
 
         totals = jnp.matmul(values, weights[: self.inputs], precision=devices.precision())
         totals += weights[self.inputs]
-        return _GAIN * lax.fori_loop(0, self.hidden, fire, totals)[..., self.hidden :]
+        return GAIN * lax.fori_loop(0, self.hidden, fire, totals)[..., self.hidden :]
 
     def links(self) -> list[tuple[int, int, float]]:
         """Return `(source, target, weight)` for each link. Units count on from the inputs."""
@@ -92,7 +92,7 @@ def graph_network(key: PRNGKeyArray, sizes: Sequence[int]) -> GraphNetwork:
 
 
 def _sigmoid(total: Array) -> Array:
-    return 0.5 + 0.5 * jnp.tanh(_GAIN * total)
+    return 0.5 + 0.5 * jnp.tanh(GAIN * total)
 
 
 @jax.jit
@@ -106,4 +106,4 @@ def _written_out(inputs: Array, weights: Array) -> Array:
 
     for unit, row in enumerate(rows[count + 1 :]):
         sources.append((_sigmoid(total(unit)), row))
-    return _GAIN * jnp.stack([total(t) for t in range(len(rows) - count - 1, len(rows[0]))])
+    return GAIN * jnp.stack([total(t) for t in range(len(rows) - count - 1, len(rows[0]))])

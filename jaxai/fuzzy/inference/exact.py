@@ -122,7 +122,8 @@ def _of_chain(output: Slot, parameters: Parameters, confidences: Sequence[Degree
     return jnp.asarray(area), jnp.asarray(moment)
 
 
-def _outline(one: Set, low: Array, high: Array) -> Float[Array, "2 corners"]:
+def outline(one: Set, low: Array, high: Array) -> Float[Array, "2 corners"]:
+    """Return the values at a set's corners, and their degrees."""
     if one.kind == "points":
         xs, ys = one.parameters[0::2], one.parameters[1::2]
     else:
@@ -184,7 +185,7 @@ def _top_of_scaled(starts: Array, ends: Array, levels: Sequence[Degree]) -> list
 def _of_any(output: Slot, parameters: Parameters, fired: Sequence[Fired]) -> Mass:
     (low, high), sets = output.ends(parameters), output.sets(parameters)
     clips, summed = output.implication == "min", output.aggregation == "sum"
-    outlines = [_outline(one, low, high) for one in sets]
+    outlines = [outline(one, low, high) for one in sets]
     cuts = [jnp.stack([low, high]), *(xs for xs, _ in outlines)]
     if clips and not summed and len(sets) > 1:
         for number, one in enumerate(outlines[:-1]):

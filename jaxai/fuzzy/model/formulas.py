@@ -1,14 +1,17 @@
 """Arithmetic formulas over a module's variables. They are parsed, and never run as Python."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 from jaxtyping import Array
 
 from jaxai.core.errors import InputError, quote, require_known
+
+T = TypeVar("T")
 
 MOST_CHARACTERS = 2000
 MOST_LEVELS = 100
@@ -120,12 +123,19 @@ def _parse(text: str) -> _Node:
 def names_in(text: str) -> tuple[str, ...]:
     """Return the variables that a formula reads, or raise `InputError` if it isn't one."""
 
-    def walk(node: _Node) -> list[str]:
-        if isinstance(node, _Call):
-            return [name for part in node.arguments for name in walk(part)]
-        return [node] if isinstance(node, str) else []
+    leaves = reduced(text, lambda leaf: [leaf], lambda _, *parts: list(itertools.chain(*parts)))
+    return tuple(dict.fromkeys(leaf for leaf in leaves if isinstance(leaf, str)))
 
-    return tuple(dict.fromkeys(walk(_parse(text))))
+
+def reduced(text: str, leaf: Callable[[Any], T], apply: Callable[..., T]) -> T:
+    """Work through a formula. `leaf` takes a name or number, `apply` a function and its parts."""
+
+    def walk(node: _Node) -> T:
+        if isinstance(node, _Call):
+            return apply(node.function, *map(walk, node.arguments))
+        return leaf(node)
+
+    return walk(_parse(text))
 
 
 def same(first: str, second: str) -> bool:

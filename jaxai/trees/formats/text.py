@@ -81,7 +81,8 @@ def rounded(weight: float) -> str:
     return f"{weight:.2g}" if weight < 0.1 else f"{weight:.2f}".rstrip("0").rstrip(".")
 
 
-def _in_short(tree: DecisionTree, branch: Branch) -> str:
+def in_short(tree: DecisionTree, branch: Branch) -> str:
+    """Return a leaf's answer for people to read."""
     counts = weights(tree, branch)
     if list(counts.values()) == [1]:
         return name_text(*counts)
@@ -96,7 +97,7 @@ def to_text(tree: DecisionTree) -> str:
 def _lines(tree: DecisionTree) -> Iterator[str]:
     for branch in branches(tree):
         parts = [] if branch.condition is None else [f"{'|   ' * branch.depth}{branch.condition}"]
-        if parts := parts + ([] if branch.node.children else [_in_short(tree, branch)]):
+        if parts := parts + ([] if branch.node.children else [in_short(tree, branch)]):
             yield ": ".join(parts)
 
 
@@ -127,7 +128,7 @@ def to_dot(tree: DecisionTree) -> str:
             name = name_text(tree.features.names[branch.node.feature])
             lines.append(f"  n{branch.index} [label={quoted(name)}, shape=ellipse];")
         else:
-            lines.append(f"  n{branch.index} [label={quoted(_in_short(tree, branch))}];")
+            lines.append(f"  n{branch.index} [label={quoted(in_short(tree, branch))}];")
         if branch.condition is not None:
             label = quoted(*branch.condition.comparisons())
             lines.append(f"  n{branch.parent} -> n{branch.index} [label={label}];")

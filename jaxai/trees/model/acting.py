@@ -2,6 +2,7 @@
 
 import functools
 import re
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +27,8 @@ def fed_back(tree: TreeArrays) -> Float[np.ndarray, " actions"]:
     return np.array([tree.features[tree.feedback].code(name) for name in tree.actions], np.float32)
 
 
-def _remembers(tree: TreeArrays, env: Environment) -> bool:
+def remembers(tree: TreeArrays, env: Environment) -> bool:
+    """Return whether the tree feeds its own answer back, since the game has no such feature."""
     return tree.feedback is not None and tree.feedback not in env.features
 
 
@@ -36,21 +38,23 @@ def _translated(own: Feature, env: Environment, observation: Array) -> Float[Arr
     theirs, value = env.features[own.name], observation[env.features.index(own.name)]
     if not own.labels or own.labels == theirs.labels:
         return value
-    if theirs.labels:
-        codes = _matched(
-            f"in {env.name}, {quote(own.name)} has no label", own.labels, theirs.labels
-        )
-        matches = value == np.array(codes, np.float32)
-    elif (true := true_label(own)) is not None:
+    if not theirs.labels and (true := true_label(own)) is not None:
         matches = (value > 0.5) == (np.arange(2) == true)
-    elif None not in (numbers := [as_number(label) for label in own.labels]):
-        matches = value == np.array(numbers, np.float32)
     else:
+        matches = value == np.array(codes_in(own, env), np.float32)
+    return jnp.where(jnp.isnan(value), value, jnp.where(matches.any(), matches.argmax(), -1))
+
+
+def codes_in(own: Feature, env: Environment) -> list[Any]:
+    """Return the value that an observation has for each of the labels of a tree's feature."""
+    if labels := env.features[own.name].labels:
+        return _matched(f"in {env.name}, {quote(own.name)} has no label", own.labels, labels)
+    if None in (numbers := [as_number(label) for label in own.labels]):
         raise InputError(
             f"In {env.name}, {quote(own.name)} is a number, but the tree gives it labels. Test it "
             "against a threshold."
         )
-    return jnp.where(jnp.isnan(value), value, jnp.where(matches.any(), matches.argmax(), -1))
+    return numbers
 
 
 def _controls(action: str, env: Environment) -> list[float]:
@@ -69,7 +73,7 @@ def _controls(action: str, env: Environment) -> list[float]:
     return values
 
 
-def _moves(tree: TreeArrays, env: Environment) -> np.ndarray:
+def moves_in(tree: TreeArrays, env: Environment) -> np.ndarray:
     """Return what each of the tree's actions is in an environment: an index, or controls."""
     if isinstance(env.actions, Features):
         return np.array([_controls(action, env) for action in tree.actions], np.float32)
@@ -85,7 +89,7 @@ def _matched(lack: str, labels: tuple[str, ...], known: tuple[str, ...]) -> list
 def _values(tree: TreeArrays, env: Environment, observation: Array, memory: Memory) -> Array:
     if tree.low_bits is not None:
         precision.warn_of_32_bits(tree, f"the observations of {env.name} have")
-    remembered = tree.feedback if _remembers(tree, env) else None
+    remembered = tree.feedback if remembers(tree, env) else None
     if tree.features == env.features:
         return observation.astype(np.float32)
     values = [
@@ -97,8 +101,8 @@ def _values(tree: TreeArrays, env: Environment, observation: Array, memory: Memo
 
 def start(tree: TreeArrays, env: Environment) -> Memory:
     """Refuse an environment that the tree doesn't fit, and return the first memory."""
-    memory = jnp.float32(0) if _remembers(tree, env) else ()
-    _moves(tree, env)
+    memory = jnp.float32(0) if remembers(tree, env) else ()
+    moves_in(tree, env)
     observation = jax.ShapeDtypeStruct((len(env.features),), np.float32)
     jax.eval_shape(functools.partial(_values, tree, env), observation, memory)
     return memory
@@ -136,7 +140,7 @@ def act(
     memory: Memory,
 ) -> tuple[Action, Memory]:
     """Return the action of one tree, or of a stack that votes."""
-    moves, values = jnp.asarray(_moves(tree, env)), _values(tree, env, observation, memory)
+    moves, values = jnp.asarray(moves_in(tree, env)), _values(tree, env, observation, memory)
     discrete = not isinstance(env.actions, Features)
     legal = allowed[moves] if discrete else jnp.ones(len(moves), bool)
     if np.ndim(tree.depth):
@@ -147,4 +151,4 @@ def act(
     action = moves[choice]
     if discrete:
         action = jnp.where(legal.any(), action, allowed.argmax()).astype(np.int32)
-    return action, jnp.asarray(fed_back(tree))[choice] if _remembers(tree, env) else memory
+    return action, jnp.asarray(fed_back(tree))[choice] if remembers(tree, env) else memory

@@ -1,0 +1,1 @@
+"""Run exported code with its own tools, and compare it with jaxai."""

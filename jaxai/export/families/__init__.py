@@ -1,0 +1,1 @@
+"""Each family of agents, described once in the form that every language prints."""
