@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from jaxai.core.execution.devices import use_all_cores
     from jaxai.core.features import Feature, Features, Symmetry
     from jaxai.core.rollout import Episodes, rollout
+    from jaxai.core.traces.reasons import Labelled
+    from jaxai.core.traces.trace import Trace
     from jaxai.files.agents import load_agent, save_agent
 
 __all__ = [
@@ -35,8 +37,10 @@ __all__ = [
     "Feature",
     "Features",
     "InputError",
+    "Labelled",
     "RandomAgent",
     "Symmetry",
+    "Trace",
     "View",
     "envs",
     "evolve",
@@ -65,8 +69,10 @@ _MODULES = {
     "Feature": "core.features",
     "Features": "core.features",
     "InputError": "core.errors",
+    "Labelled": "core.traces.reasons",
     "RandomAgent": "core.agent",
     "Symmetry": "core.features",
+    "Trace": "core.traces.trace",
     "View": "core.agent",
     "load_agent": "files.agents",
     "rollout": "core.rollout",

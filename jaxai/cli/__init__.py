@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from jaxai.cli import check, experiments, fuzzy, search, trees
+from jaxai.cli import check, experiments, export, fuzzy, play, search, trees
 from jaxai.core.errors import InputError
 
 __all__ = ["main"]
@@ -26,6 +26,9 @@ app.command("run")(experiments.run)
 app.command("tour")(experiments.tour)
 app.command("check")(check.check_game)
 app.command("search")(search.search_positions)
+app.command("play")(play.play_game)
+app.command("export")(export.export_agent)
+app.command("view")(export.view_agent)
 app.add_typer(fuzzy.app, name="fuzzy")
 app.add_typer(trees.app, name="tree")
 

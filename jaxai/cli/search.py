@@ -36,6 +36,7 @@ def search_positions(
     import jax
     import numpy as np
 
+    from jaxai import search
     from jaxai.core.execution import batches, prng
     from jaxai.files.positions import read_positions
     from jaxai.files.text import csv_text
@@ -45,6 +46,8 @@ def search_positions(
     from jaxai.lab.runs.progress import progress_bar
 
     env, key = make_environment(game), jax.random.key(seed)
+    if env.simultaneous or not isinstance(env.actions, tuple):
+        search.MCTS().require_fit(env)
     given = getattr(context.get_parameter_source("simulations"), "name", "") != "DEFAULT"
     player = analysis.named_agent(env, agent, simulations if given else None, network)
     with own_code.blamed():

@@ -13,6 +13,7 @@ from jaxai.core.environment import Action, Environment, State
 from jaxai.core.errors import InputError
 from jaxai.core.execution import prng
 from jaxai.core.features import Features
+from jaxai.core.traces.reasons import Reasons
 
 Memory: TypeAlias = PyTree[Array]
 
@@ -51,6 +52,15 @@ class Agent(Component, abc.ABC):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         """Return an action, and the memory for this player's next turn."""
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        """Return numbers by name that say why `act` chooses as it does, given the same arguments.
+
+        Only a trace or a hint calls it. Each value is a number, a vector or a `Labelled`.
+        """
+        return {}
 
     def _env_for(self, part: "Agent", env: Environment) -> Environment:
         """Return the environment as one of this agent's own parts sees it. By default, `env`."""

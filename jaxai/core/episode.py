@@ -121,12 +121,20 @@ class _Roster(Agent):
         return action, tuple(memories)
 
 
+def first_memory(env: Environment, key: PRNGKeyArray, agent: Agent, player: ArrayLike) -> Memory:
+    """Return a player's memory at the start of the episode that has this key."""
+    return pytrees.strongly_typed(agent.init(env, prng.subkey(key, player, _MEMORY)))
+
+
+def agent_key(env: Environment, key: PRNGKeyArray, step: Array, player: Array) -> PRNGKeyArray:
+    """Return the key that `advance` gives a player's agent at a step of an episode."""
+    shared = prng.subkey(key, step, _AGENT)
+    return prng.subkey(shared, player, _AGENT) if env.simultaneous else shared
+
+
 def begin(env: Environment, key: PRNGKeyArray, seats: Seats, state: State | None) -> Progress:
     """Start an episode, from `state` or else from `env.init`."""
-
-    def remember(agent: Agent, player: ArrayLike) -> Memory:
-        return pytrees.strongly_typed(agent.init(env, prng.subkey(key, player, _MEMORY)))
-
+    remember = functools.partial(first_memory, env, key)
     state = env.init(prng.subkey(key, 0, _START)) if state is None else state
     players = jnp.arange(env.num_players)
     if len(seats) == 1:
@@ -149,8 +157,8 @@ def advance(
     """Play one step. A finished episode stays as it is."""
     state, playing = progress.state, ~env.done(progress.state)
     choose = _all_at_once if env.simultaneous else _in_turn
-    agent_key = prng.subkey(key, progress.length, _AGENT)
-    action, memories, illegal = choose(env, agent_key, seats, state, progress.memories)
+    agents_key = prng.subkey(key, progress.length, _AGENT)
+    action, memories, illegal = choose(env, agents_key, seats, state, progress.memories)
     after, rewards = env.step(state, action, prng.subkey(key, progress.length, _WORLD))
     advanced = Progress(
         state=after,

@@ -1,5 +1,6 @@
 """Play a batch of episodes with any agents."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from jaxai.core.environment import Environment, State, batch_shape, require_envi
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import prng
 from jaxai.core.execution.batches import spread
+from jaxai.core.traces.explaining import trace_of
+from jaxai.core.traces.trace import Trace
 
 
 class Episodes(Component):
@@ -26,6 +29,7 @@ class Episodes(Component):
         final_states: The states in which play stopped.
         steps: With `record=True`, each step's `state`, `player`, `action` and `rewards`, with
             the axes `[episodes, max_steps]`. Entries from an episode's length on are padding.
+        trace: With `trace=True`, what each agent saw and why it acted.
     """
 
     returns: Float[Array, "episodes players"]
@@ -34,6 +38,7 @@ class Episodes(Component):
     illegal_moves: Int[Array, "episodes players"]
     final_states: State
     steps: episode.Step | None
+    trace: Trace | None = dataclasses.field(default=None, kw_only=True)
 
 
 class _Plan(Component):
@@ -53,6 +58,7 @@ def rollout(
     discount: ArrayLike = 1.0,
     max_steps: int | None = None,
     record: bool = False,
+    trace: bool = False,
 ) -> Episodes:
     """Play episodes on all devices.
 
@@ -69,6 +75,7 @@ def rollout(
         discount: What a reward is multiplied by for each step of delay.
         max_steps: Where to cut an episode off. By default, `env.max_steps`.
         record: Whether to keep every step.
+        trace: Whether to keep each agent's observations and reasons too. It implies `record`.
 
     >>> import jax
     >>> from jaxai import RandomAgent, envs
@@ -81,11 +88,14 @@ def rollout(
     require_within("discount", discount, 0, 1)
     key = prng.as_key(key)
     count = _episode_count(env, key, episodes, states)
-    plan = _Plan(episode.seat(env, agents), discount, int(max_steps), record)  # type: ignore[arg-type]
+    plan = _Plan(episode.seat(env, agents), discount, int(max_steps), record or trace)  # type: ignore[arg-type]
     keys = key if key.shape else prng.item_keys(key, count)
     played = spread(_play, (None, 0, 0, None))(env, keys, states, plan)
     refuse_proven_mistakes(env, agents, played)
-    return played
+    if not trace:
+        return played
+    seats = agents if isinstance(agents, Sequence) else [agents]
+    return played.replace(trace=trace_of(env, keys, seats, played.steps))
 
 
 def refuse_proven_mistakes(

@@ -12,6 +12,7 @@ from jaxai.core.component import Component
 from jaxai.core.environment import Action, Environment, measures_of
 from jaxai.core.episode import Progress, Seats
 from jaxai.core.execution import loops, rounds
+from jaxai.core.traces.reasons import Reasons
 
 
 class Ending(NamedTuple):
@@ -78,6 +79,11 @@ class InMemory(Agent):
         member, own = memory
         action, own = member.act(env, key, view, own)
         return action, (member, own)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        return memory[0].explain_action(env, key, view, memory[1])
 
 
 def seat_all(env: Environment, key: PRNGKeyArray, population: Agent) -> tuple[Seats, Progress]:

@@ -12,6 +12,7 @@ _BY_MODULE = {
     "core.episode": "Step",
     "core.features": "Feature Symmetry",
     "core.rollout": "Episodes",
+    "core.traces.trace": "Decisions Trace",
     "envs.adapters.gymnax_adapter": "Wrapped",
     "envs.boards.connect_four": "Stones Board ConnectFour",
     "envs.boards.hex": "Groups Hex",

@@ -61,10 +61,7 @@ def _steps(
     previous: Mapping[str, Array],
 ) -> Any:
     result: Inference = infer(structure, numbers, inputs, previous, lambda whole: whole)
-    groups = [group for own in firing.plan(structure).groups.values() for group in own]
-    found = [firing.strength(structure, g, result.grades, numbers.weights).ravel() for g in groups]
-    _, places = np.unique([rule for g in groups for rule in g.rules.ravel()], return_index=True)
-    strengths = jnp.concatenate(found)[places] if found else jnp.zeros(0)
+    strengths = firing.strengths(structure, result.grades, numbers.weights)
 
     def checked(degrees: Any) -> Array:
         return jnp.where(result.known, jnp.asarray(degrees, float), jnp.nan)

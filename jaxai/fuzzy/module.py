@@ -13,6 +13,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, quote, require_known, require_within
+from jaxai.core.pytrees import is_traced
+from jaxai.core.traces.reasons import Labelled, Reasons
 from jaxai.fuzzy import acting
 from jaxai.fuzzy.display import as_html
 from jaxai.fuzzy.inference import firing
@@ -231,6 +233,20 @@ class Module(Agent):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         return _act(self, env, view.observation, view.legal, memory)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        """Return each rule's strength, and the outputs."""
+        numbers, seen = numbers_of(self), env.features.unpack(view.observation.astype(float))
+        found = infer(self.structure, numbers, seen, memory, lambda whole: whole)
+        strengths = firing.strengths(self.structure, found.grades, numbers.weights)
+        rules = () if is_traced(self) else tuple(f"{n}: {r}" for n, r in enumerate(self.rules, 1))
+        outputs = jnp.array([found.outputs[name] for name in self.structure.order])
+        return {
+            "output": Labelled(outputs, self.structure.order),
+            "rule": Labelled(jnp.where(found.known, strengths, jnp.nan), rules),
+        }
 
 
 # Outside jit, JAX would compile the branches and loops again at each call.

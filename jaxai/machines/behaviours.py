@@ -14,7 +14,8 @@ from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, quote, require_known
 from jaxai.core.execution import prng
 from jaxai.core.features import Feature, Features
-from jaxai.machines.parts import OtherActions, ask
+from jaxai.core.traces.reasons import Reasons, of_part
+from jaxai.machines.parts import OtherActions, ask, view_for
 
 MOST_STATES = 256
 
@@ -114,6 +115,16 @@ class ByControl(Agent):
             memories.append(own)
         assert isinstance(env.actions, Features)
         return env.actions.pack({c.name: resting(c) for c in env.actions} | values), tuple(memories)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        reasons: dict[str, Any] = {}
+        for number, (part, own) in enumerate(zip(self.parts, memory, strict=True)):
+            alone = one_control(env, part.name)
+            given = (alone, prng.subkey(key, number), view_for(alone, view), own)
+            reasons |= of_part(part.name, part.behaviour, *given)
+        return reasons
 
 
 def resting(control: Feature) -> float:

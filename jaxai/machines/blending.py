@@ -12,6 +12,7 @@ from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, quote, require_known
 from jaxai.core.execution import prng
 from jaxai.core.features import Feature, Features
+from jaxai.core.traces.reasons import Labelled, Reasons, of_part
 from jaxai.machines.behaviours import (
     Behaviour,
     ByControl,
@@ -20,7 +21,7 @@ from jaxai.machines.behaviours import (
     named_states,
     resting,
 )
-from jaxai.machines.parts import OtherActions, ask, rehearse
+from jaxai.machines.parts import OtherActions, ask, rehearse, view_for
 
 Degree = Float[Array, ""]
 
@@ -122,6 +123,20 @@ class FuzzyStateMachine(Agent):
         else:
             action = _vote(view.legal, degrees, wishes)
         return action, BlendMemory(jnp.stack(degrees), memories, grader)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: BlendMemory
+    ) -> Reasons:
+        """Return each state's degree, and all the parts' reasons."""
+        keys = [prng.subkey(prng.as_key(key), number) for number in range(len(self.states) + 1)]
+        degrees, choices = self.act(env, key, view, memory)[1].degrees, self.choices(env)
+        given = (choices, keys[-1], view_for(choices, view), memory.grader)
+        reasons = {"degree": Labelled(degrees, self.names)} | of_part(
+            "degree", self._grader, *given
+        )
+        for state, own_key, own in zip(self._states, keys, memory.behaviours, strict=False):
+            reasons |= of_part(state.name, state.behaviour, env, own_key, view, own)
+        return reasons
 
     def _blend(
         self, controls: Features, control: Feature, degrees: list[Degree], wishes: Sequence[Array]

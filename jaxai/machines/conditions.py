@@ -15,6 +15,7 @@ from jaxai.core.conditions import Comparison
 from jaxai.core.errors import InputError, at, quote
 from jaxai.core.features import Feature, Features
 from jaxai.core.labels import match_labels, require_boolean
+from jaxai.core.pytrees import is_traced
 
 ANY_STATE = "*"
 TIME = "time_in_state"
@@ -47,6 +48,19 @@ class Condition(Component):
     def numbers(self) -> Iterator[Any]:
         """Yield the number of each comparison that has no label, in turn."""
         return (self.thresholds[place] for place in self.uses or range(len(self.thresholds)))
+
+    def __str__(self) -> str:
+        if is_traced(self) or np.ndim(self.thresholds) != 1:
+            return repr(self)
+        numbers = self.numbers()
+
+        def text(name: str, sign: str, label: str) -> str:
+            if sign in BOOLEAN:
+                return name if sign == "is" else f"not {name}"
+            return f"{name} {sign} {label or format(float(next(numbers)), '.6g')}"
+
+        each = [" and ".join(text(*one) for one in own) for own in self.alternatives]
+        return " or ".join(each)
 
     def holds(self, features: Features, facts: Facts) -> Bool[Array, ""]:
         """Return whether any alternative holds."""
@@ -102,6 +116,12 @@ class Transition(Component):
             raise InputError(
                 f'Give a condition such as "health < 0.3", or a function, not {quote(self.when)}.'
             )
+
+    def __str__(self) -> str:
+        when = (
+            self.when if isinstance(self.when, Condition) else getattr(self.when, "__name__", "?")
+        )
+        return f"{self.source} -> {self.target} when {when}"
 
     def holds(self, features: Features, facts: Facts) -> Bool[Array, ""]:
         """Return whether the condition holds, given the features' values by name."""

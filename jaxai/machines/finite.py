@@ -13,6 +13,7 @@ from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, quote, require_known
 from jaxai.core.execution import prng
 from jaxai.core.features import Features
+from jaxai.core.traces.reasons import Labelled, Reasons, of_part
 from jaxai.machines.behaviours import Behaviour, NamedState, named_states
 from jaxai.machines.conditions import ANY_STATE, TIME, Transition
 from jaxai.machines.parts import OtherActions, ask, rehearse
@@ -117,6 +118,37 @@ class StateMachine(Agent):
         time = jnp.where(entered, 0, memory.time_in_state) + 1
         return action, MachineMemory(state, time, tuple(memories), selector)
 
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: MachineMemory
+    ) -> Reasons:
+        """Return the state, the transition that was taken, and the acting parts' reasons."""
+        key = prng.as_key(key)
+        state, entered, _ = self._next_state(env, prng.subkey(key, 0), view, memory)
+        reasons = {"state": Labelled(state, self.names)}
+        if self.transitions:
+            holding = jnp.stack(self._holding(env, view, memory))
+            texts = () if pytrees.is_traced(self.transitions) else tuple(map(str, self.transitions))
+            reasons["transition"] = Labelled(jnp.where(holding.any(), holding.argmax(), -1), texts)
+        reasons[TIME] = Labelled(jnp.where(entered, 0, memory.time_in_state))
+        if self.selector is not None:
+            every = view._replace(legal=jnp.ones(len(self.states), bool))
+            given = (self.choices(env), prng.subkey(key, 0), every, memory.selector)
+            reasons |= of_part("selector", self.selector, *given)
+        for number, (one, own) in enumerate(zip(self._states, memory.behaviours, strict=True)):
+            turn = view._replace(to_move=view.to_move & (state == number))
+            given = (env, prng.subkey(key, 1), turn, own)
+            reasons |= of_part(one.name, one.behaviour, *given, used=state == number)
+        return reasons
+
+    def _holding(self, env: Environment, view: View, memory: MachineMemory) -> list[Array]:
+        """Return whether each transition could be taken."""
+        facts = {TIME: memory.time_in_state} | env.features.unpack(view.observation)
+        found = []
+        for way in map(_as_transition, self.transitions):
+            here = way.source == ANY_STATE or memory.state == self.names.index(way.source)
+            found.append(here & way.holds(env.features, facts))
+        return found
+
     def _next_state(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: MachineMemory
     ) -> tuple[Int[Array, ""], Bool[Array, ""], Memory]:
@@ -126,16 +158,11 @@ class StateMachine(Agent):
             pick, selector = self.selector.act(self.choices(env), key, every, selector)
             valid = (pick >= 0) & (pick < len(self.states))
             state = jnp.where(valid, jnp.int32(pick), state)
-        facts = {TIME: memory.time_in_state} | env.features.unpack(view.observation)
-        entered = state != memory.state
-        for way in map(_as_transition, reversed(self.transitions)):
+        entered, ways = state != memory.state, map(_as_transition, self.transitions)
+        for way, taken in reversed(list(zip(ways, self._holding(env, view, memory), strict=True))):
             target = self.names.index(way.target)
-            if way.source == ANY_STATE:
-                # It holds the machine in its target too, or the selector would lead straight out.
-                taken, enters = way.holds(env.features, facts), memory.state != target
-            else:
-                here = memory.state == self.names.index(way.source)
-                taken, enters = here & way.holds(env.features, facts), jnp.bool_(True)
+            # One from any state is taken in its target too, or the selector would lead out.
+            enters = memory.state != target if way.source == ANY_STATE else jnp.bool_(True)
             state, entered = jnp.where(taken, target, state), jnp.where(taken, enters, entered)
         return state, entered, selector
 

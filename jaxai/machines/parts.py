@@ -41,13 +41,17 @@ class OtherActions(Environment):
         return self.world.observe(state)
 
 
+def view_for(env: Environment, view: View) -> View:
+    """Return a view whose mask fits a part's own actions."""
+    fits = view.legal.shape == (len(env.actions),)
+    return view if fits else view._replace(legal=jnp.ones(len(env.actions), bool))
+
+
 def ask(
     part: Agent, what: str, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
 ) -> tuple[Action, Memory]:
     """Return a part's action and memory, and refuse an action that doesn't fit `env`."""
-    if view.legal.shape != (len(env.actions),):
-        view = view._replace(legal=jnp.ones(len(env.actions), bool))
-    action, memory = part.act(env, key, view, memory)
+    action, memory = part.act(env, key, view_for(env, view), memory)
     continuous = isinstance(env.actions, Features)
     shape = (len(env.actions),) if continuous else ()
     action = jnp.asarray(action, jnp.float32 if continuous else jnp.int32)

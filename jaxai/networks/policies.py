@@ -13,6 +13,7 @@ from jaxai.core.environment import Action, Environment, require_environment
 from jaxai.core.errors import InputError, quote
 from jaxai.core.features import Features
 from jaxai.core.libraries import calls
+from jaxai.core.traces.reasons import Labelled, Reasons
 from jaxai.networks import factories
 from jaxai.networks.inputs import MOST_UNROLLED, encoded, places, spans
 from jaxai.networks.layers import mlp
@@ -62,6 +63,13 @@ class Policy(Agent):
             centre, radius, ranged = spans(env.actions)
             return jnp.where(ranged, centre + radius * jnp.tanh(outputs), outputs), memory
         return _highest(outputs, view.legal), memory
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        """Return the network's output for each action."""
+        names = env.actions.names if isinstance(env.actions, Features) else env.actions
+        return {"output": Labelled(self._outputs(env, view.observation, memory)[0], names)}
 
     def encode(
         self, env: Environment, observation: Float[Array, "*batch features"]

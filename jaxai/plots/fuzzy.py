@@ -25,18 +25,27 @@ _KEY_ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "bo
 _KEY_ABOVE |= {"frameon": False, "fontsize": "small", "handlelength": 1, "columnspacing": 1}
 
 
-def draw_sets(axes: Axes, variable: fuzzy.Variable, named: bool = True, **style: Any) -> None:
-    """Draw a variable's sets, with a key above them."""
+def outlines(variable: fuzzy.Variable, points: int = 400) -> dict[str, tuple[Any, Any]]:
+    """Return the line of each set that has one, as x and y. A singleton's is a stem."""
     low, high = probes.extent(variable)
     marks = probes.landmarks(variable)
     edges = np.clip([marks - 1e-5 * (high - low), marks, marks + 1e-5 * (high - low)], low, high)
-    x, lines = np.union1d(np.linspace(low, high, 400), edges), {}
-    for number, (name, one) in enumerate(variable.sets.items()):
+    x, found = np.union1d(np.linspace(low, high, points), edges), {}
+    for name, one in variable.sets.items():
         if one.kind == "singleton":
-            stem: Any = {"marker": "o", "markevery": [1], "markersize": 4} | style
-            (lines[name],) = axes.plot([one.parameters[0]] * 2, [0, 1], c=colour(number), **stem)
+            found[name] = np.full(2, one.parameters[0]), np.array([0.0, 1.0])
         elif one.kind not in VALUE_KINDS or one.reads == ("x",):
-            (lines[name],) = axes.plot(x, _membership(one, x), color=colour(number), **style)
+            found[name] = x, _membership(one, x)
+    return found
+
+
+def draw_sets(axes: Axes, variable: fuzzy.Variable, named: bool = True, **style: Any) -> None:
+    """Draw a variable's sets, with a key above them."""
+    numbers, lines = {name: number for number, name in enumerate(variable.sets)}, {}
+    for name, line in outlines(variable).items():
+        stem: Any = {"marker": "o", "markevery": [1], "markersize": 4}
+        look = stem | style if variable.sets[name].kind == "singleton" else style
+        (lines[name],) = axes.plot(*line, color=colour(numbers[name]), **look)
     axes.set(xlabel=label(variable.name), ylim=(0, 1.05), yticks=[0, 0.5, 1])
     axes.margins(x=0.01)
     if not lines:

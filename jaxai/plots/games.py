@@ -10,10 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxai.core.environment import Environment, State
-from jaxai.core.errors import InputError
+from jaxai.core.errors import InputError, require_count
 from jaxai.core.features import Features
 from jaxai.core.rollout import Episodes
 from jaxai.plots.style import canvas, data_url
+from jaxai.plots.timeline import Strip, strips_of
 
 _MOST_FRAMES = 80
 _MOST_LISTED = 4
@@ -26,6 +27,8 @@ class Replay:
 
     images: tuple[str, ...]
     captions: tuple[str, ...]
+    _: dataclasses.KW_ONLY
+    strips: tuple[Strip, ...] = ()
 
     def html(self) -> str:
         """Return a self-contained piece of a web page."""
@@ -43,11 +46,17 @@ def state(env: Environment, state: State) -> Figure:
 
 
 def replay(
-    env: Environment, episodes: Episodes, index: int = 0, *, names: Sequence[str] | None = None
+    env: Environment,
+    episodes: Episodes,
+    index: int = 0,
+    *,
+    names: Sequence[str] | None = None,
+    players: Sequence[int] | None = None,
 ) -> Replay:
     """Return a replay of one episode of `jaxai.rollout(..., record=True)`.
 
-    `names` are the players' names. A long episode is shown in 80 evenly spaced frames.
+    `names` are the players' names. A long episode is shown in 80 evenly spaced frames. After
+    `trace=True`, a timeline shows the actions and reasons of some `players`, by default one or two.
     """
     if episodes.steps is None:
         raise InputError("These episodes have no steps. Call rollout with record=True.")
@@ -65,7 +74,13 @@ def replay(
         return text
 
     steps = np.linspace(0, length, min(length + 1, _MOST_FRAMES)).round().astype(int)
-    return replay_of(env, [state_after(one, step) for step in steps], map(caption, steps))
+    shown = replay_of(env, [state_after(one, step) for step in steps], map(caption, steps))
+    if episodes.trace is None or not length:
+        return shown
+    for player in players or ():
+        require_count("A player", player, 0, env.num_players - 1)
+    strips = strips_of(episodes.trace, index, steps, names, players or ())
+    return dataclasses.replace(shown, strips=tuple(strips))
 
 
 def state_after(episode: Episodes, step: int) -> State:

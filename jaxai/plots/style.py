@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import figure as figures
 from matplotlib.axes import Axes
+from matplotlib.image import imsave
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -61,6 +62,12 @@ def label(text: str, longest: int = 32) -> str:
 def data_url(figure: figures.Figure, kind: str = "svg") -> str:
     """Return a figure as a URL that holds the image itself."""
     return f"data:{_MEDIA_TYPES[kind]};base64,{base64.b64encode(_image(figure, kind)).decode()}"
+
+
+def pixels_url(pixels: Any) -> str:
+    """Return rows of RGBA values as a URL that holds the image itself."""
+    imsave(image := io.BytesIO(), pixels, format="png")
+    return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
 def _image(figure: figures.Figure, kind: str) -> bytes:

@@ -1,6 +1,7 @@
 """Search, batched, for any environment. Each method is a function of states, and an agent."""
 
 from jaxai.search import display as display  # registers what a notebook shows
+from jaxai.search.batched_mcts import mcts
 from jaxai.search.evaluators import Evaluator, Rollouts
 from jaxai.search.exact.alpha_beta import Minimax, minimax
 from jaxai.search.exact.lookahead import Expectimax, SparseSampling, expectimax, sparse_sampling
@@ -23,7 +24,7 @@ from jaxai.search.policies import (
 from jaxai.search.sampling.bandits import FlatMonteCarlo, bandit_regret, flat_monte_carlo
 from jaxai.search.sampling.sampled_worlds import Hindsight, hindsight
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search.agent import MCTS, mcts
+from jaxai.search.tree_search.agent import MCTS
 from jaxai.search.tree_search.gumbel import Gumbel
 
 __all__ = [

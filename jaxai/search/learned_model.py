@@ -143,7 +143,8 @@ def search(
         plain = tree.plain()
         action, policy = one.selection.conclusion(plain, settings.final_choice)
         action = jnp.where(plain.edges().legal.any(), action, Tree.NONE)
-        return PolicyOutput(action, policy, ModelTree(**nodes.tables_of(plain)))
+        tables = nodes.tables_of(plain.replace(chosen=action))
+        return PolicyOutput(action, policy, ModelTree(**tables))
 
     searches, trees = jax.vmap(start)(prng.item_keys(key, count), root, legal)
     trees, _ = loops.scan(simulate, trees, jnp.arange(budget, dtype=jnp.int32))

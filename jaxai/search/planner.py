@@ -28,6 +28,7 @@ from jaxai.core.execution.batches import spread
 from jaxai.core.execution.tables import read
 from jaxai.core.features import Features
 from jaxai.core.libraries import kinds
+from jaxai.core.traces.reasons import Labelled, Reasons
 from jaxai.search.evaluators import Evaluator
 from jaxai.search.faults import Faults, report
 from jaxai.search.policies import top_actions
@@ -93,6 +94,20 @@ class Planner(Agent):
         """Search from the state, unless the move is forced, and return the chosen action."""
         wanted = view.to_move & (view.legal.sum() > 1)
         return _action(env, self, prng.as_key(key), view.state, wanted), memory
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        """Repeat the search, and return each action's visits and value."""
+        wanted = view.to_move & (view.legal.sum() > 1)
+        return reasons_of(env, self.plan(env, prng.as_key(key), view.state, wanted))
+
+
+def reasons_of(env: Environment, result: SearchResult) -> Reasons:
+    """Return what a trace keeps of a search. An action that wasn't looked at has no value."""
+    names, known = tuple(map(str, env.actions)), (result.visits > 0) | result.solved
+    values = jnp.where(known, result.values, jnp.nan)
+    return {"visits": Labelled(result.visits, names), "value": Labelled(values, names)}
 
 
 # Outside jit, JAX would compile the loops again at each call.

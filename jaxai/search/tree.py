@@ -1,5 +1,7 @@
 """A search tree as fixed-size arrays, and ways to read it."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -32,6 +34,7 @@ class Tree(Component):
         rewards: What the step to this node paid each player.
         states: The state at each node. Where information is hidden, it is a sampled one.
         solved: With the solver, which actions' values are exact.
+        chosen: The action that the search chose at the root.
 
     Internal, and free to change:
         sibling: Under chance or hidden information, the same action's previous outcome, or `NONE`.
@@ -64,6 +67,7 @@ class Tree(Component):
     solved: Bool[Array, "*batch nodes actions"] | None = None
     exact_returns: Float[Array, "*batch nodes players"] | None = None
     faults: Faults | None = None
+    chosen: Int[Array, "*batch"] | None = dataclasses.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.size)
@@ -117,15 +121,18 @@ class Tree(Component):
     def draw(self, env: Environment, depth: int = 2) -> str:
         """Return the top `depth` levels of one tree as an outline, the most visited first.
 
-        Where an action has several outcomes, it follows the most explored.
+        It gives the evaluator's priors, if any, and marks the move that was chosen. Where an
+        action has several outcomes, it follows the most explored.
         """
         self._require_one()
         tree, names = jax.device_get(self), list(env.actions)
+        chosen = Tree.NONE if tree.chosen is None else int(tree.chosen)
         lines = [f"{tree.visits[Tree.ROOT].sum()} simulations, {tree.size} nodes"]
 
         def tried(node: int, level: int) -> list[tuple[int, int, int]]:
             order = np.argsort(-tree.visits[node], kind="stable")[::-1]
-            return [(node, a, level) for a in order if tree.visits[node, a] and level < depth]
+            shown = (tree.visits[node] > 0) | ((np.arange(len(order)) == chosen) & (level == 0))
+            return [(node, action, level) for action in order if shown[action] and level < depth]
 
         pending = tried(Tree.ROOT, 0)
         while pending:
@@ -134,8 +141,10 @@ class Tree(Component):
             lines.append(
                 f"{'    ' * level}{names[action]}: {tree.visits[node, action]} visits, "
                 f"{tree.values[node, action]:+.3f} for player {tree.player[node]}"
+                + ("" if tree.priors is None else f", prior {tree.priors[node, action]:.2f}")
                 + f", {len(outcomes)} outcomes" * (len(outcomes) > 1)
                 + ", proven" * bool(tree.solved is not None and tree.solved[node, action])
+                + ", chosen" * bool(level == 0 and action == chosen)
             )
             if outcomes:
                 pending += tried(outcomes[0], level + 1)

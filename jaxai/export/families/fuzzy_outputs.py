@@ -223,7 +223,7 @@ def _of_chain(code: Code, fired: Fired, origin: float) -> Result:
 
 def _cells(output: Output, sets: dict[int, Set]) -> list[list[list[float]]]:
     """Cut the range where a set turns or two cross. List each cell's pieces from the top."""
-    ends = np.float32([output.low, output.high])  # type: ignore[arg-type]
+    ends: Any = np.array([output.low, output.high], np.float32)
     outlines = [np.asarray(exact.outline(one, *ends), float) for one in sets.values()]
 
     def lines(edges: np.ndarray) -> np.ndarray:

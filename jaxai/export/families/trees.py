@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -134,7 +135,7 @@ def _tables(
     features = trees[0].features
     sizes = np.array([len(feature.labels) for feature in features])
     precise = np.array([name in code.builder.program.precise for name in features.names])
-    blocks, routes, roots = [], [], [0]
+    blocks, routes, roots = list[np.ndarray](), list[int](), [0]
     for tree in trees:
         count, root = tree.num_nodes, roots[-1]
         feature, parent, route = tree.feature[:count], tree.parent[:count], tree.first_route[:count]
@@ -144,7 +145,7 @@ def _tables(
         threshold = np.where(feature < 0, 0, threshold)
         kind = np.where(wide, routines.WIDE_NUMBER, routines.NUMBER)
         share = np.divide(weight, weight[parent.clip(0)], out=np.zeros(count), where=weight > 0)
-        columns = [
+        columns: list[Any] = [
             feature,
             np.where(route >= 0, sizes[feature], threshold),
             np.where(route >= 0, route + len(routes), kind),

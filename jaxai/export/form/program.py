@@ -60,7 +60,7 @@ class Function:
 
 @dataclasses.dataclass
 class Enumeration:
-    """Constants that count from 0, each with a comment. The `shown` have their names as text too."""
+    """Constants that count from 0, each with a comment. Those `shown` have their names as text."""
 
     name: str
     comment: str

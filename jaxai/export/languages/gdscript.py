@@ -85,7 +85,7 @@ class GDScript(Printer):
             yield f"const {one.name.upper()}_NAMES = [{', '.join(map(_string, one.names))}]"
 
     def _memory(self) -> Lines:
-        sizes, starts = [], []
+        sizes, starts = list[str](), list[str]()
         for one in self.program.memory:
             own, start = one.field.parts[0], self.expression(one.start)
             yield self.noted(

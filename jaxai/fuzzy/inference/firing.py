@@ -181,6 +181,14 @@ def strength(structure: Structure, group: Group, grades: Grades, weights: Array)
     return truth * look_up(weights, group.rules)
 
 
+def strengths(structure: Structure, grades: Grades, weights: Array) -> Float[Array, " rules"]:
+    """Return every rule's strength, in the rules' order."""
+    groups = [group for own in plan(structure).groups.values() for group in own]
+    found = [strength(structure, group, grades, weights).ravel() for group in groups]
+    _, places = np.unique([rule for g in groups for rule in g.rules.ravel()], return_index=True)
+    return jnp.concatenate(found)[places] if found else jnp.zeros(0)
+
+
 def _level(structure: Structure, hedges: tuple[str, ...], strength: Degree) -> Degree:
     level = strength
     for name in reversed(hedges):

@@ -12,6 +12,7 @@ from jaxai.core.coding import Coding, usual_coding
 from jaxai.core.component import Component
 from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, require_known
+from jaxai.core.traces.reasons import Reasons
 from jaxai.fuzzy.model import probes
 from jaxai.fuzzy.model.norms import larger, smaller
 from jaxai.fuzzy.model.structure import Slot
@@ -122,6 +123,11 @@ class Tunable(Coding, Agent):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         return self.start.act(env, key, view, memory)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        return self.start.explain_action(env, key, view, memory)
 
 
 @usual_coding.register(Module)

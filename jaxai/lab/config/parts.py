@@ -122,10 +122,10 @@ def one_of(
     return pydantic.BeforeValidator(choose)
 
 
-def named_part(section: Any, content: Any, name: str) -> Part:
-    """Return a section that comes from the command line, where `name` stands for it."""
+def named_part(section: Any, content: Any, name: str, folder: Path = Path()) -> Part:
+    """Return a section on its own. Messages call it `name`, and its files are in `folder`."""
     try:
-        return pydantic.TypeAdapter(section).validate_python(content)
+        return pydantic.TypeAdapter(section).validate_python(content, context=Origin(folder))
     except pydantic.ValidationError as error:
         faults = [": ".join([name, *keys, text]) for keys, text in map(explain, error.errors())]
         raise InputError(list_faults(faults)) from None

@@ -23,7 +23,7 @@ from jaxai.lab.config.settings import Count, Name, OneOrMore, Settings, Share, f
 from jaxai.lab.kinds.tournament.experiment import MOST_GAMES
 from jaxai.lab.play import matches
 from jaxai.lab.reports import statistics
-from jaxai.lab.reports.blocks import Listing, Picture, Section, Table
+from jaxai.lab.reports.blocks import Listing, Picture, Section, Table, live_sections
 from jaxai.lab.reports.statistics import Row, mean_columns
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.learn.distillation import padded, require_teachable, stand_in
@@ -143,7 +143,7 @@ class Distillation(Experiment):
                 compared = _compared(np.array(found.pop("returns"), float), taught, study)
                 own.append({"study": name, "agent": "tree", "max_leaves": size} | found | compared)
             rows += own
-            sections.append(_section(name, own, folder))
+            sections += _sections(name, own, folder)
             measures = ("mean_return", "gap", "kept")
             estimates += estimates_of(
                 own[1:], "{study}-{max_leaves}", *measures, returns=study.return_range
@@ -182,7 +182,7 @@ def _headline(rows: list[Row]) -> Table:
     return Table(columns, list(map(cells, rows)), caption, labels=2)
 
 
-def _section(name: str, rows: list[Row], folder: Path) -> Section:
+def _sections(name: str, rows: list[Row], folder: Path) -> list[Section]:
     teacher, *own = rows
     blocks: list[Any] = []
     if len(own) > 1:
@@ -204,4 +204,5 @@ def _section(name: str, rows: list[Row], folder: Path) -> Section:
             f"The best tree of up to {_MOST_SHOWN_LEAVES} leaves (trees/{file}), and its rules."
         )
         blocks += [Picture(plots.decision_tree(tree), caption), Listing(trees.to_rules(tree))]
-    return Section(name, blocks)
+        return [Section(name, blocks), *live_sections(tree, about=f"the tree for {name}")]
+    return [Section(name, blocks)]

@@ -14,7 +14,7 @@ from jaxai.fuzzy.model import probes
 from jaxai.fuzzy.tuning.tunable import PARTS
 from jaxai.lab.config.agents.fuzzy import ModuleFile
 from jaxai.lab.config.settings import DecimalMark, File, Settings, Share, fault
-from jaxai.lab.reports.blocks import Picture, Section, Table, first_lines
+from jaxai.lab.reports.blocks import Picture, Section, Table, first_lines, live_sections
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.plots import scores
 from jaxai.plots.style import GREY
@@ -137,6 +137,7 @@ class FuzzyTuning(Experiment):
             _learning(errors, self.noise if teacher else 0),
             *_comparison(modules, list(targets), recovering),
             Section("The tuned rules", [f"They are saved as {saved}.", first_lines(tuned.rules)]),
+            *live_sections(tuned),
         ]
         after, before = (
             [row["held_out_rms"] or 0 for row in rows if row["module"] == n]

@@ -16,22 +16,35 @@ from jaxai.core.environment import Environment, State
 from jaxai.core.errors import InputError, at
 from jaxai.core.execution import prng
 from jaxai.core.execution.batches import spread
-from jaxai.core.features import Features
 from jaxai.files.documents import parse_yaml
 from jaxai.lab.config import own_code
 from jaxai.lab.config.agents import KINDS, AnyAgent
 from jaxai.lab.config.agents.evolved import with_weights
 from jaxai.lab.config.parts import named_part
+from jaxai.lab.play import sources
 from jaxai.search.planner import Planner, plan_batch
 
 _NETWORK_COST = 16  # against a rollout
 
 
 def named_agent(env: Environment, name: str, budget: int | None, network: str | None) -> Agent:
-    """Return the agent that a kind, a saved file, `file.py:Name` or a YAML section stands for."""
-    if env.simultaneous or isinstance(env.actions, Features):
-        search.MCTS().require_fit(env)
-    content = _section(name)
+    """Return the agent that a kind, a file, a run, `file.py:Name` or a YAML section stands for."""
+    with own_code.blamed():
+        agent = _built(env, name, network)
+        if isinstance(agent, search.MCTS):
+            agent = agent.replace(reuse=False, keep_tree=False)
+        if budget is not None:
+            agent = _with_budget(agent, budget)
+        jax.eval_shape(lambda key: agent.init(env, key), jax.random.key(0))
+    return agent
+
+
+def _built(env: Environment, name: str, network: str | None) -> Agent:
+    content, path = _section(name), Path(name)
+    if name == content and name not in KINDS and network is None:
+        readable = (".json", *sources.YAML_ENDINGS, *sources.MODULE_ENDINGS)
+        if path.suffix.lower() in readable or (path / "run.json").is_file():
+            return sources.read_source(name, env).agent
     if name not in KINDS and (
         name.endswith(".safetensors") or (name == content and Path(name).is_file())
     ):
@@ -41,14 +54,7 @@ def named_agent(env: Environment, name: str, budget: int | None, network: str | 
             "network": _section(network)
         }
     part = named_part(AnyAgent, content, "--agent")
-    with own_code.blamed():
-        agent = with_weights(env, jax.random.key(0), part.built_for(env))
-        if isinstance(agent, search.MCTS):
-            agent = agent.replace(reuse=False, keep_tree=False)
-        if budget is not None:
-            agent = _with_budget(agent, budget)
-        jax.eval_shape(lambda key: agent.init(env, key), jax.random.key(0))
-    return agent
+    return with_weights(env, jax.random.key(0), part.built_for(env))
 
 
 def _section(text: str) -> Any:

@@ -7,11 +7,13 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, quote
 from jaxai.files.documents import plain_values
-from jaxai.plots import Replay
+from jaxai.plots import LiveView, Replay, live
 from jaxai.plots.style import data_url
 
+_LARGEST_LIVE_PAGE = 1 << 20
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("jaxai.lab.reports", "."),
     autoescape=True,
@@ -77,11 +79,22 @@ class Section:
     """A heading and its blocks. A string is a paragraph."""
 
     title: str
-    blocks: Sequence[str | Table | Picture | Listing | Link | Replay]
+    blocks: Sequence[str | Table | Picture | Listing | Link | Replay | LiveView]
 
     def __post_init__(self) -> None:
-        kinds = (str, Table, Picture, Listing, Link, Replay)
+        kinds = (str, Table, Picture, Listing, Link, Replay, LiveView)
         require_list("A section's blocks", self.blocks, kinds, "text, lab.Table and lab.Picture")
+
+
+def live_sections(agent: Any, env: Environment | None = None, about: str = "") -> list[Section]:
+    """Return a section in which a reader drives an agent, unless it can't be exported."""
+    try:
+        view = live(agent, env)
+    except InputError:
+        return []
+    if len(view.page) > _LARGEST_LIVE_PAGE:
+        return []
+    return [Section(f"Try {about or 'it'}", ["Drag an input, and see how it decides.", view])]
 
 
 def require_list(name: str, items: Any, kinds: type | tuple[type, ...], wanted: str) -> None:

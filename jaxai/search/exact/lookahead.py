@@ -225,4 +225,5 @@ def _search(
     )
     result = depth_first.conclude(env, key, state, planner, notes)
     exact = not (sampled and env.stochastic)
-    return result.replace(tree=notes.own, solved=result.solved & exact)
+    tree = None if notes.own is None else notes.own.replace(chosen=result.action)
+    return result.replace(tree=tree, solved=result.solved & exact)

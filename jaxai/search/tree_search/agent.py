@@ -1,9 +1,7 @@
-"""Monte-Carlo tree search as a function of a batch of states, and as an agent."""
+"""Monte-Carlo tree search as an agent."""
 
 import dataclasses
 import functools
-import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,19 +10,20 @@ from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
 
 from jaxai.core import pytrees
 from jaxai.core.agent import Memory, View
-from jaxai.core.environment import Action, Environment, State, batch_shape, require_environment
+from jaxai.core.environment import Action, Environment, State
 from jaxai.core.errors import InputError, quote, require_count, require_within
-from jaxai.core.execution import devices, loops, prng
+from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read
 from jaxai.core.libraries import calls
 from jaxai.core.rollout import Episodes
+from jaxai.core.traces.reasons import Reasons
 from jaxai.search import scale
 from jaxai.search.evaluators import Evaluator, PriorsAndValue, Rollouts, evaluate
 from jaxai.search.faults import BAD_PRIORS, Faults
 from jaxai.search.planner import (
     Planner,
     SearchResult,
-    plan_batch,
+    reasons_of,
     require_part,
     require_turns,
     with_faults,
@@ -52,9 +51,7 @@ MOST_SIMULATIONS = 1 << 24
 
 _USUAL_SIMULATIONS = 1024
 _MOST_LEAVES = 1024
-_NODES_A_SECOND = 1 << 19  # about what one core adds
 _TIMED_AGENT_NODES = 4096
-_LEAST_TIMED_NODES, _MOST_TIMED_NODES = 256, 1 << 20
 
 
 class MCTS(Planner):
@@ -144,7 +141,7 @@ class MCTS(Planner):
                 f"In {env.name}, each simulation needs a sampled world of its own for its whole "
                 "path. Leave `leaves` at 1, and search several states at once."
             )
-        nodes.require_room(env, _capacity(self), trees=1)
+        nodes.require_room(env, capacity_of(self), trees=1)
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         """Refuse a game that can't be searched. With `reuse`, the memory is a tree."""
@@ -152,7 +149,7 @@ class MCTS(Planner):
         if not self.reuse:
             return ()
         start = pytrees.strongly_typed(env.init(key))
-        return _root(env, key, start, self).replace(size=jnp.int32(0))
+        return _root(env, key, start, self).replace(size=jnp.int32(0), chosen=jnp.int32(Tree.NONE))
 
     def act(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
@@ -161,6 +158,15 @@ class MCTS(Planner):
             return super().act(env, key, view, memory)
         result = self.plan(env, prng.as_key(key), view.state, view.to_move, memory)
         return result.action, result.tree
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        if self.seconds is not None:  # such a search can't be repeated
+            return {}
+        if not self.reuse:
+            return super().explain_action(env, key, view, memory)
+        return reasons_of(env, self.plan(env, prng.as_key(key), view.state, view.to_move, memory))
 
     def _why_illegal(self) -> str | None:
         # A subclass may choose its moves in another way.
@@ -195,7 +201,7 @@ class MCTS(Planner):
             return loops.run(_search_afresh, env, key, state, agent, budget, noise, state=state)
         tree = _root(env, key, state, agent)
         if earlier is not None:
-            capacity = _capacity(agent)
+            capacity = capacity_of(agent)
             tree = graft(earlier, tree, jnp.maximum(capacity - budget, -(-capacity // 2)))
         search = _prepare(env, key, tree, agent, budget, noise)
 
@@ -216,85 +222,6 @@ class MCTS(Planner):
         return _conclude(search, growing.plain(), agent)
 
 
-def mcts(
-    env: Environment,
-    key: PRNGKeyArray,
-    states: State,
-    num_simulations: int | Int[Array, ""] | None = None,
-    *,
-    tree_policy: Policy | Gumbel = MCTS.tree_policy,
-    evaluator: Evaluator | PriorsAndValue = MCTS.evaluator,
-    final_choice: Policy = MCTS.final_choice,
-    discount: float = 1.0,
-    capacity: int | None = None,
-    solver: bool = False,
-    max_outcomes: int = MCTS.max_outcomes,
-    seconds: float | None = None,
-    reuse: Tree | None = None,
-    keep_tree: bool = False,
-    leaves: int = 1,
-    normalise: bool = False,
-    root_noise: Dirichlet | None = None,
-) -> SearchResult:
-    """Grow a search tree from each state, on all devices. The defaults give UCT.
-
-    Each player is taken to maximise their own discounted return (Kocsis and Szepesvari, 2006).
-    A stochastic game gets chance nodes, and one with hidden information an information-set search.
-
-    Args:
-        env: A game in which players take turns.
-        key: One key, or one for each state.
-        states: One state, or a batch with any leading axes.
-        num_simulations: The budget for each tree. By default 1,024, or with `seconds`, no limit.
-        tree_policy: `UCB1()`, `PUCT()`, `Gumbel()`, `EpsilonGreedy()`, `Softmax()`, or a function
-            of `(edges, key)` that scores the actions.
-        evaluator: `Rollouts()`, another `Evaluator`, or a function that gives `(priors, value)`
-            for one state. Priors are probabilities, and logits raise `InputError`. Bind a
-            network's weights with `jax.tree_util.Partial`, so that new weights don't recompile.
-        final_choice: `highest_value`, `most_visits`, `Temperature()`, or a function like a tree
-            policy.
-        discount: What a reward is multiplied by for each step of delay.
-        capacity: The most nodes in a tree. By default there is room for every simulation. A full
-            tree goes on counting simulations. Given a capacity, a new budget doesn't recompile.
-        solver: Whether to prove wins and losses, and stop once the best move is certain.
-        max_outcomes: The most children of an action whose outcomes can only be sampled.
-        seconds: A time limit for the whole batch, once compiled. Results then vary between runs.
-        reuse: Trees from an earlier search. Where one holds the new state, its subtree is kept.
-        keep_tree: Whether to return the trees, as `reuse` also does. Without them or a time
-            limit, memory is bounded for any batch.
-        leaves: How many leaves of a tree to evaluate at once, kept apart by virtual loss. It
-            speeds up a network on a few states, and makes each simulation worth a little less.
-        normalise: Whether the tree policy sees each node's values scaled to 0 to 1, by the node's
-            own value and its actions'. One constant then suits rewards of any size.
-        root_noise: A `Dirichlet`, to mix noise into the root's priors.
-
-    >>> from jaxai import envs
-    >>> game = envs.make("connect_four")
-    >>> result = mcts(game, jax.random.key(0), game.parse("445566"), num_simulations=256)
-    >>> game.actions[result.action] in "37", float(result.value)
-    (True, 1.0)
-    """
-    require_environment(env)
-    parts = (tree_policy, evaluator, final_choice, discount, capacity, solver, max_outcomes)
-    named: Any = {"leaves": leaves, "normalise": normalise, "root_noise": root_noise}
-    agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, **named)
-    whole = seconds is not None
-    if whole or keep_tree or reuse is not None:
-        batch = batch_shape(env, states)
-        trees = max(1, devices.share(math.prod(batch)))
-        if isinstance(seconds, int | float) and num_simulations is None and capacity is None:
-            room = np.clip(seconds * _NODES_A_SECOND / trees, _LEAST_TIMED_NODES, _MOST_TIMED_NODES)
-            agent = agent.replace(capacity=1 << math.ceil(math.log2(room)))
-        nodes.require_room(env, _capacity(agent), trees)
-        if reuse is not None and not (isinstance(reuse, Tree) and jnp.shape(reuse.size) == batch):
-            raise InputError(f"reuse takes a result's tree for each state, not {quote(reuse)}.")
-    earlier = () if reuse is None else (reuse,)
-    result = plan_batch(env, key, states, agent, *earlier, in_one_chunk=whole)
-    if not normalise and not pytrees.is_traced(result) and scale.may_pass(tree_policy, env):
-        scale.check(tree_policy, np.abs(result.value))
-    return result
-
-
 def drawn_noise(agent: MCTS, key: PRNGKeyArray, legal: Array) -> RootNoise | None:
     """Return any noise for a search's root. A kernel couldn't draw it, so it is drawn ahead."""
     noise = agent.root_noise
@@ -305,7 +232,8 @@ def drawn_noise(agent: MCTS, key: PRNGKeyArray, legal: Array) -> RootNoise | Non
     )
 
 
-def _capacity(agent: MCTS) -> int:
+def capacity_of(agent: MCTS) -> int:
+    """Return the most nodes in one of an agent's trees."""
     if agent.capacity is not None:
         return int(agent.capacity)
     assert isinstance(agent.num_simulations, int)
@@ -351,7 +279,7 @@ def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tre
         ("solved", "exact_returns"): agent.solver,
     }
     extras = {name for names, wanted in needed.items() if wanted for name in names}
-    tree = nodes.rooted_at(env, state, _capacity(agent), extras)
+    tree = nodes.rooted_at(env, state, capacity_of(agent), extras)
     if type(agent.evaluator) is not Rollouts:
         tree = tree.replace(faults=Faults.none())
     if not extras & {"priors", "estimates"}:
@@ -385,13 +313,14 @@ def _prepare(
 def _conclude(search: phases.Search, tree: Tree, agent: MCTS) -> SearchResult:
     root = tree.edges()
     action, policy = search.selection.conclusion(tree, agent.final_choice)
+    chosen = jnp.where(root.legal.any(), action, Tree.NONE)
     result = SearchResult(
-        action=jnp.where(root.legal.any(), action, Tree.NONE),
+        action=chosen,
         value=read(root.values, action),
         visits=root.visits,
         values=root.values,
         policy=policy,
         solved=jnp.zeros_like(root.legal) if tree.solved is None else read(tree.solved, Tree.ROOT),
-        tree=tree if agent.keep_tree or agent.reuse else None,
+        tree=tree.replace(chosen=jnp.int32(chosen)) if agent.keep_tree or agent.reuse else None,
     )
     return with_faults(result, tree.faults)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxai import fuzzy, plots
 from jaxai.core.errors import InputError
 from jaxai.lab import Listing, Picture, Section, Table
-from jaxai.lab.reports.blocks import first_lines
+from jaxai.lab.reports.blocks import first_lines, live_sections
 from jaxai.plots.fuzzy import choice_map
 
 Study = Any  # the experiment, which imports this module
@@ -85,9 +85,12 @@ def sections(
             picture = Picture(surfaces(modules, option.scored), f"{name}, by each set of rules.")
             blocks += [picture, f"The fitted rules for {name}:", first_lines(own["fitted"].rules)]
         found.append(Section("Combs' method", blocks))
-    return found + [
-        _design(name, option.built, option.scored) for name, option in config.options.items()
-    ]
+    for name, option in config.options.items():
+        found += [
+            _design(name, option.built, option.scored),
+            *live_sections(option.built, None, name),
+        ]
+    return found
 
 
 def _worked(config: Study, examples: list[dict[str, Any]], rivals: Rivals) -> Iterator[Any]:

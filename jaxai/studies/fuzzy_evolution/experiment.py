@@ -18,6 +18,7 @@ from jaxai.lab import AnyAgent, Experiment, Job, Outcome, Section
 from jaxai.lab.config.agents import fit_agents
 from jaxai.lab.config.parts import faults_of
 from jaxai.lab.config.settings import Name, fault
+from jaxai.lab.kinds.evolution import comparison
 from jaxai.lab.kinds.evolution.evolving import CHAMPION
 from jaxai.lab.kinds.evolution.experiment import Evolution
 from jaxai.lab.kinds.tournament.experiment import MOST_AGENTS, MOST_GAMES, Tournament
@@ -93,7 +94,7 @@ class FuzzyEvolution(Evolution):
             *([Section("Pairings", [pairings_table(pairs)])] if pairs else []),
             report.replay(env, jax.random.key(self.seed), after),
             Section("Evolution", [evolved.headline]),
-            *evolved.sections,
+            *(one for one in evolved.sections if one.title != comparison.TITLE),
             report.surfaces(env.features, before, after, self.ranges),
             report.rules(before, after, changes, notes),
         ]

@@ -122,6 +122,29 @@ def _legal_odds(
     return lax.while_loop(lambda state: (state[0] > 0) & ~state[1].any(), climb, first)[1]
 
 
+def _legal(tree: TreeArrays, env: Environment, allowed: Array) -> Bool[Array, " actions"]:
+    if isinstance(env.actions, Features):
+        return jnp.ones(len(tree.actions), bool)
+    return allowed[moves_in(tree, env)]
+
+
+def _odds(tree: TreeArrays, values: Array, legal: Array) -> Float[Array, " actions"]:
+    if np.ndim(tree.depth):
+        odds = jax.vmap(_legal_odds, (0, None, None))(tree, values, legal).mean(0)
+    else:
+        odds = _legal_odds(tree, values, legal)
+    return jnp.where(odds.any(), odds, legal)
+
+
+def stop_and_odds(
+    tree: TreeArrays, env: Environment, observation: Array, allowed: Array, memory: Memory
+) -> tuple[Int[Array, ""] | None, Float[Array, " actions"]]:
+    """Return the node at which a single tree stops, and the odds that `act` chooses by."""
+    tree, values = jax.tree.map(jnp.asarray, tree), _values(tree, env, observation, memory)
+    odds = _odds(tree, values, _legal(tree, env, allowed))
+    return None if np.ndim(tree.depth) else walking.descend(tree, values), odds / odds.sum()
+
+
 def choose(odds: Float[Array, " actions"], key: PRNGKeyArray, sample: bool) -> Int[Array, ""]:
     """Draw an action by its odds, or take the likeliest."""
     if not sample:
@@ -141,13 +164,8 @@ def act(
 ) -> tuple[Action, Memory]:
     """Return the action of one tree, or of a stack that votes."""
     moves, values = jnp.asarray(moves_in(tree, env)), _values(tree, env, observation, memory)
-    discrete = not isinstance(env.actions, Features)
-    legal = allowed[moves] if discrete else jnp.ones(len(moves), bool)
-    if np.ndim(tree.depth):
-        odds = jax.vmap(_legal_odds, (0, None, None))(tree, values, legal).mean(0)
-    else:
-        odds = _legal_odds(tree, values, legal)
-    choice = choose(jnp.where(odds.any(), odds, legal), key, tree.sample)
+    discrete, legal = not isinstance(env.actions, Features), _legal(tree, env, allowed)
+    choice = choose(_odds(tree, values, legal), key, tree.sample)
     action = moves[choice]
     if discrete:
         action = jnp.where(legal.any(), action, allowed.argmax()).astype(np.int32)

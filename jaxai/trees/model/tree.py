@@ -14,8 +14,10 @@ from jaxai.core.environment import Action, Environment
 from jaxai.core.errors import InputError, quote
 from jaxai.core.features import Features
 from jaxai.core.pytrees import is_traced
+from jaxai.core.traces.reasons import Labelled, Reasons
 from jaxai.trees.model import acting, precision
 from jaxai.trees.model.arrays import TreeArrays
+from jaxai.trees.model.conditions import branch_conditions, name_text
 from jaxai.trees.model.nodes import (
     LEAF,
     MOST_COUNTS,
@@ -44,6 +46,17 @@ class _Player(Agent):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         return acting.act(trees_of(self), env, key, view.observation, view.legal, memory)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        """Return the odds of each action, and for a single tree, the path that it took."""
+        trees = trees_of(self)
+        stop, odds = acting.stop_and_odds(trees, env, view.observation, view.legal, memory)
+        reasons = {"odds": Labelled(odds, trees.actions)}
+        if stop is None:
+            return reasons
+        return {"path": Labelled(stop, _paths(trees) if _has_values(trees) else ())} | reasons
 
     def _repr_html_(self) -> str | None:
         trees = trees_of(self)
@@ -114,6 +127,19 @@ Model = DecisionTree | Forest
 
 def _has_values(tree: DecisionTree) -> bool:
     return isinstance(tree.depth, np.ndarray | jax.Array) and not is_traced(tree)
+
+
+def _paths(tree: DecisionTree) -> tuple[str, ...]:
+    """Return the tests that lead to each node, and for one that isn't a leaf, why it stops."""
+    nodes, features = to_nodes(tree), list(tree.features)
+    tests: list[list[str]] = [[] for _ in nodes]
+    for node, own, first in zip(nodes, tests, np.asarray(tree.first_child), strict=False):
+        if node.children:
+            feature = features[node.feature]
+            for child, condition in enumerate(branch_conditions(node, feature), first):
+                tests[child] += [*own, str(condition)]
+            own.append(f"{name_text(feature.name)} is missing or unseen")
+    return tuple(" and ".join(own) or "always" for own in tests)
 
 
 def trees_of(model: object) -> DecisionTree:

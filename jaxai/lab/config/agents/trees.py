@@ -10,6 +10,7 @@ from jaxai import trees
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Action, Environment
 from jaxai.core.features import Feature, Features
+from jaxai.core.traces.reasons import Reasons
 from jaxai.files.documents import map_values, unspelled
 from jaxai.lab.config.parts import Part
 from jaxai.lab.config.settings import File, fault
@@ -39,6 +40,11 @@ class _Written(Agent):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         return self.tree(env).act(env, key, view, memory)
+
+    def explain_action(
+        self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
+    ) -> Reasons:
+        return self.tree(env).explain_action(env, key, view, memory)
 
 
 class Tree(Part):

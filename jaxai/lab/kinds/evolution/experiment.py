@@ -27,9 +27,10 @@ from jaxai.lab.config.agents.evolved import with_weights
 from jaxai.lab.config.environments import AnyEnvironment
 from jaxai.lab.config.parts import faults_of
 from jaxai.lab.config.settings import Count, explain, fault
-from jaxai.lab.kinds.evolution import report, results
+from jaxai.lab.kinds.evolution import comparison, report, results
 from jaxai.lab.kinds.evolution.evolving import Evolving, evolve_all
 from jaxai.lab.kinds.evolution.strategies import AnyStrategy
+from jaxai.lab.reports.blocks import live_sections
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome
 from jaxai.lab.runs.folder import RunFolder
 
@@ -199,6 +200,9 @@ class Evolution(Experiment):
         if not job.brief:
             first, options = run.first or run.start.advanced(), (self.policy_map, self.replays)
             sections = report.sections(first, progress, summary, sorted(self.changes), *options)
+            champion = results.of_seed(jax.device_get(champions), summary["champion"]["seed"])
+            sections += comparison.sections(self._agent, champion)
+            sections += live_sections(champion, results.game(progress).env, "the champion")
         warnings = run.checkpoints.warnings() + results.warnings(progress, summary)
         rows, headline = results.rows(progress), report.headline(summary)
         estimates = results.estimates(summary, results.game(progress).env.return_range)

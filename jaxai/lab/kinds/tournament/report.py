@@ -156,7 +156,7 @@ def _example_game(
 ) -> Section:
     names = alternating(env, best[0], best[-1])
     seats, limit = [agents[name] for name in names], min(env.max_steps, _MOST_REPLAYED_STEPS)
-    game = rollout(env, key, seats, 1, max_steps=limit, record=True)
+    game = rollout(env, key, seats, 1, max_steps=limit, trace=True)
     who = f"{best[0]} plays"
     if len(best) > 1:
         who = f"{best[0]} has the even seats, counting from 0, and {best[1]} the odd ones"

@@ -13,6 +13,7 @@ from jaxai import trees
 from jaxai.lab.config.settings import Count, DecimalMark, File, Name, Settings, Share, fault
 from jaxai.lab.kinds.tree_learning import report
 from jaxai.lab.reports import statistics
+from jaxai.lab.reports.blocks import live_sections
 from jaxai.lab.reports.statistics import Row
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.trees.induction.examples import ANY_CODE
@@ -123,6 +124,7 @@ class TreeLearning(Experiment):
         sections = [
             report.instances(examples, gains),
             report.tree(name, first),
+            *live_sections(first),
             report.curves(rows, self.repeats, self.held_out),
         ]
         largest = [r for r in rows if r["curve"] == "examples"][-len(self.learners) :]

@@ -1,0 +1,1 @@
+"""What each agent saw at each step, and why it acted."""

@@ -1,0 +1,188 @@
+"""A person plays against an agent, a line of text at a time."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TextIO
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxai.core import episode, pytrees
+from jaxai.core.agent import Agent, Memory, View
+from jaxai.core.environment import Action, Environment, State
+from jaxai.core.errors import InputError, quote
+from jaxai.core.execution import prng
+from jaxai.core.features import Features
+from jaxai.core.labels import as_number
+from jaxai.core.traces.explaining import names_of
+from jaxai.core.traces.reasons import checked
+from jaxai.lab.play import wording
+
+_START, _WORLD, _AGENT = range(3)
+_COMMANDS = ("hint", "undo", "moves", "help", "quit")
+_LONGEST_LINE = 1000
+_HELP = (
+    "Type a move, or: `hint` for the agent's advice, `undo` to take back your last move, `moves` "
+    "to list the legal ones, `quit`. If a move has one of these names, put / before the command."
+)
+
+
+class _Position(NamedTuple):
+    state: State
+    memories: tuple[Memory, ...]
+    returns: Float[np.ndarray, " players"]
+    moves: int
+
+
+def require_turns(env: Environment) -> None:
+    """Refuse a game in which all act at once."""
+    if env.simultaneous:
+        raise InputError(f"In {env.name}, all players act at once. Choose a game with turns.")
+
+
+class Game:
+    """One game. The agent has all the seats but the person's, and gives the hints."""
+
+    def __init__(
+        self,
+        env: Environment,
+        key: PRNGKeyArray,
+        agent: Agent,
+        seats: Sequence[int] | None = None,
+        state: State | None = None,
+    ) -> None:
+        self.env, self.key, self.agent = env, key, agent
+        state = env.init(prng.subkey(key, 0, _START)) if state is None else state
+        self.seats = list(seats or [int(env.player(state))])
+        if max(self.seats) >= env.num_players:
+            raise InputError(f"{env.name} has the players 0 to {env.num_players - 1}. Choose one.")
+        memories = tuple(episode.first_memory(env, key, agent, n) for n in range(env.num_players))
+        self.now = _Position(pytrees.strongly_typed(state), memories, np.zeros(env.num_players), 0)
+        self.earlier: list[_Position] = []
+
+    def play(self, lines: TextIO) -> None:
+        """Play until the game or the input ends."""
+        print(wording.welcome(self.env, self.seats), _HELP.partition(" If")[0], sep="\n")
+        while self.now.moves < self.env.max_steps:
+            view = _view(self.env, self.now.state)
+            if not view.to_move:
+                break
+            if int(view.player) not in self.seats:
+                self._agent_moves(view)
+            elif not self._person_moves(view, lines):
+                print("\nThe game is left unfinished.")
+                return
+        if not self.env.hidden_information:
+            print(f"\n{self.env.draw(self.now.state)}")
+        finished = bool(self.env.done(self.now.state))
+        print(wording.result(self.env, self.seats, self.now.returns, finished))
+
+    def _ask(self, view: View) -> tuple[Action, Memory]:
+        given = (self._key(_AGENT), self.agent, view, self.now.memories[int(view.player)])
+        action, memory, illegal = _choose(self.env, *given)
+        if illegal:
+            cause = "The agent chose an illegal move. Let it read `view.legal`."
+            raise InputError(self.agent._why_illegal() or cause)
+        return action, memory
+
+    def _key(self, purpose: int) -> PRNGKeyArray:
+        # By the move's number, so that an undo doesn't throw the dice again.
+        return prng.subkey(self.key, self.now.moves, purpose)
+
+    def _agent_moves(self, view: View) -> None:
+        action, memory = self._ask(view)
+        # Where facts are hidden, a move may be one of them. The observation shows what is public.
+        move = "moves" if self.env.hidden_information else f"plays {wording.move(self.env, action)}"
+        print(f"Player {view.player} {move}.")
+        self._advance(view, action, memory)
+
+    def _advance(self, view: View, action: Action, memory: Memory) -> None:
+        state, rewards = _step(self.env, self.now.state, action, self._key(_WORLD))
+        kept = (memory if n == view.player else own for n, own in enumerate(self.now.memories))
+        self.now = _Position(state, tuple(kept), self.now.returns + rewards, self.now.moves + 1)
+
+    def _person_moves(self, view: View, lines: TextIO) -> bool:
+        """Take commands until one changes the position. Return False to stop."""
+        print(f"\n{wording.picture(self.env, view)}")
+        print(wording.moves(self.env, view.legal, briefly=True))
+        while True:
+            print(
+                f"Player {view.player}> " if self.seats[1:] else "Your move> ", end="", flush=True
+            )
+            if not (line := lines.readline(_LONGEST_LINE)):
+                return False
+            if not lines.isatty():
+                print(line.strip())
+            text, action = line.strip().lstrip("\ufeff"), None
+            command = text.lower().removeprefix("/")
+            try:
+                action = self._action(text, view) if text else None
+            except InputError as error:
+                if command not in _COMMANDS:
+                    print(error)
+            if action is not None:
+                self._take(view, action)
+                return True
+            if command == "quit" or (command == "undo" and self.earlier):
+                self.now = self.earlier.pop() if command == "undo" else self.now
+                return command == "undo"
+            self._answer(command, view)
+
+    def _take(self, view: View, action: Action) -> None:
+        self.earlier.append(self.now)
+        memory = self.now.memories[int(view.player)]
+        # An agent with a memory follows the person's turns, or its hints would be out of date.
+        self._advance(view, action, self._ask(view)[1] if jax.tree.leaves(memory) else memory)
+
+    def _answer(self, command: str, view: View) -> None:
+        if command == "hint":
+            given = (self._key(_AGENT), self.agent, view, self.now.memories[int(view.player)])
+            reasons = zip(names_of(self.env, self.agent), _reasons(self.env, *given), strict=True)
+            print(wording.hint(self.env, self._ask(view)[0], view.legal, list(reasons)))
+        elif command in _COMMANDS:
+            said = {"undo": "There is no move of yours to take back.", "help": _HELP}
+            print(said.get(command) or wording.moves(self.env, view.legal, briefly=False))
+
+    def _action(self, text: str, view: View) -> Action:
+        if isinstance(actions := self.env.actions, Features):
+            numbers = [as_number(part) for part in re.split(r"[\s;]+|,\s", text)]
+            if None in numbers or len(numbers) != len(actions):
+                raise InputError(wording.moves(self.env, view.legal, briefly=False))
+            for number, control in zip(numbers, actions, strict=True):
+                if not control.low <= number <= control.high:  # type: ignore[operator]
+                    raise InputError(
+                        f"Keep {control.name} from {control.low:g} to {control.high:g}."
+                    )
+            return jnp.array(numbers, jnp.float32)
+        found = [n for n, name in enumerate(actions) if name == text]
+        found = found or [n for n, name in enumerate(actions) if name.lower() == text.lower()]
+        if len(found) == 1 and view.legal[found[0]]:
+            return jnp.int32(found[0])
+        fault = "is illegal here" if len(found) == 1 else "isn't a move"
+        raise InputError(
+            f"{quote(text)} {fault}. {wording.moves(self.env, view.legal, briefly=True)}"
+        )
+
+
+@jax.jit
+def _view(env: Environment, state: State) -> View:
+    player = jnp.int32(env.player(state))
+    return View(env.observe(state), env.legal(state), player, ~env.done(state), state)
+
+
+@jax.jit
+def _step(env: Environment, state: State, action: Action, key: PRNGKeyArray) -> tuple[State, Array]:
+    return env.step(state, action, key)
+
+
+_choose = jax.jit(episode.ask_legally)
+
+
+@jax.jit
+def _reasons(
+    env: Environment, key: PRNGKeyArray, agent: Agent, view: View, memory: Memory
+) -> list[Array]:
+    reasons = checked(agent, agent.explain_action(env, key, view, memory))
+    return [one.value for one in reasons.values()]

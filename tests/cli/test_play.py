@@ -1,0 +1,72 @@
+"""`jaxai play`."""
+
+import io
+import sys
+from pathlib import Path
+
+import pytest
+
+PERFECT = ("--agent", "{kind: minimax, depth: 9}")
+SECRET = """
+import jax, jax.numpy as jnp, jaxai
+
+class Guess(jaxai.Environment):
+    num_players, max_steps, hidden_information = 1, 1, True
+    actions, features = ("Heads", "hint"), jaxai.Features("guesses")
+
+    def init(self, key):
+        return jnp.int32(4242), jnp.int32(0)
+
+    def observe(self, state):
+        return jnp.float32(state[1])[None]
+
+    def transition(self, state, action, key):
+        return (state[0], state[1] + 1), jnp.float32(action)[None]
+
+    def done(self, state):
+        return state[1] > 0
+
+    def draw(self, state):
+        return f"The secret is {state[0]}"
+"""
+
+
+@pytest.fixture
+def play(command, monkeypatch):
+    def run(lines, *args):
+        typed = io.TextIOWrapper(io.BytesIO(lines.replace(",", "\n").encode() + b"\n"))
+        monkeypatch.setattr(sys, "stdin", typed)
+        done = command("play", *args)
+        assert done.status == 0, done.err
+        return done.out
+
+    return run
+
+
+def test_bad_moves_are_asked_again_and_the_end_of_input_ends_it(play):
+    out = play("5,5,ten,,undo,undo", "tic_tac_toe", *PERFECT)
+    assert "'5' is illegal here" in out and "'ten' isn't a move" in out
+    assert out.count("There is no move of yours") == 1 and out.count("Player 1 plays") == 1
+    assert out.rstrip().endswith("left unfinished.")
+
+
+def test_a_hint_names_the_winning_move_and_the_game_ends(play):
+    out = play("hint,3", "tic_tac_toe", *PERFECT, "--position", "1425")
+    assert "would play 3" in out and "value" in out and "You win" in out
+
+
+def test_undo_restores_the_position(play):
+    undone = play("1,undo,5", "tic_tac_toe", "--simulations", 32)
+    assert undone.endswith(play("5", "tic_tac_toe", "--simulations", 32).partition("> 5")[2])
+
+
+def test_a_users_game_shows_no_secret_and_a_move_may_be_named_like_a_command(play):
+    Path("game.py").write_text(SECRET)
+    out = play("/hint,HINT", "game.py:Guess", "--agent", "random")
+    assert "4242" not in out and "guesses" in out
+    assert "would play" in out and "unfinished" not in out
+
+
+def test_a_game_without_turns_is_refused(command):
+    done = command("play", "space_fist")
+    assert done.status == 2 and "at once" in done.err
