@@ -15,10 +15,11 @@ environment: {kind: forager, max_steps: 40}
 agent:
   kind: state_machine
   states: {Gather: gather_food, Shelter: go_home}
-  transitions: [[Gather, Shelter, raininess > 0.9], [Shelter, Gather, raininess < 0.1]]
+  transitions:
+    - {from: Gather, to: Shelter, when: raininess > 0.9}
+    - {from: Shelter, to: Gather, when: raininess < 0.1}
 strategy: {kind: cma_es, population_size: 8}
 generations: 3
-replays: false
 """
 
 

@@ -180,7 +180,7 @@ def test_awkward_names_stay_text(name):
 
 @pytest.mark.slow
 def test_awkward_states_and_sets_stay_text():
-    states = {name: FORAGER.actions[n % 3] for n, name in enumerate(AWKWARD)}
+    states = {name: FORAGER.actions[n % 2] for n, name in enumerate(AWKWARD)}
     ways = [(a, b, "time_in_state > 0") for a, b in itertools.pairwise(AWKWARD)]
     assert_agrees(machines.StateMachine(states, ways), FORAGER)
     words = ["int", "class", "func", "inputs", "NAN", "Nan", "__proto__", "距離", "limit"]

@@ -110,6 +110,8 @@ def _applied(function: str, *operands: Expression) -> Expression:
         return as_type(binary(_SIGNS[function], *map(single, operands)), FLOAT)
     if function in _FUNCTIONS:
         return call(_FUNCTIONS[function], *operands)
+    if function == "/" and operands[1].operator != "literal":
+        return call(numbers.quotient, *operands)
     if (name := _MATH.get(function, function)) in expressions.MATH:
         return expressions.math(name, *operands)
     if len(operands) == 2:

@@ -166,7 +166,7 @@ def ramp_reaches(degree: float, start: float, end: float) -> float:
 
 def sigmoid_reaches(degree: float, centre: float, slope: float) -> float:
     """Where a sigmoid has some degree."""
-    inside = limit(degree, TINY, single(0.99999994))
+    inside = limit(single(degree), TINY, single(0.99999994))
     return centre + (math.log(inside) - math.log(1.0 - inside)) / slope
 
 

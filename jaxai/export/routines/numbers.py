@@ -37,6 +37,11 @@ def ratio(top: float, bottom: float) -> float:
     return 0.0 if bottom == 0.0 else top / bottom
 
 
+def quotient(top: float, bottom: float) -> float:
+    """A division that gives infinity or NaN if the divisor is 0, where Godot 3 would stop."""
+    return top * math.inf if bottom == 0.0 else top / bottom
+
+
 def square(x: float) -> float:
     """A number times itself. As a hedge, it is "very"."""
     return x * x
@@ -59,7 +64,7 @@ def unsmooth(x: float) -> float:
 
 def logistic(x: float) -> float:
     """The standard sigmoid."""
-    return 1.0 / (1.0 + math.exp(-x))
+    return 1.0 / single(1.0 + math.exp(-x))
 
 
 def bounded_difference(a: float, b: float) -> float:
