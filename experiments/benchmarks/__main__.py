@@ -10,6 +10,7 @@ BENCHMARKS = (
     "search_strength",
     "alphazero",
     "fuzzy",
+    "exported",
     "evolution",
     "trees",
     "worlds",

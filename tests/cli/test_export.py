@@ -16,8 +16,8 @@ agent:
   kind: state_machine
   states: {Gather: gather_food, Shelter: go_home}
   transitions:
-    - {from: Gather, to: Shelter, when: raininess > 0.9}
-    - {from: Shelter, to: Gather, when: raininess < 0.1}
+    - {source: Gather, target: Shelter, when: raininess > 0.9}
+    - {source: Shelter, target: Gather, when: raininess < 0.1}
 strategy: {kind: cma_es, population_size: 8}
 generations: 3
 """

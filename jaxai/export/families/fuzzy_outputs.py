@@ -17,9 +17,11 @@ from jaxai.export.routines import choosing, defuzzifiers, memberships, numbers
 from jaxai.fuzzy import Output, Set
 from jaxai.fuzzy.inference import exact, sampled
 from jaxai.fuzzy.model import methods, shapes, structure
+from jaxai.fuzzy.model.sets import VALUE_KINDS
 
 Result = tuple[Expression, Expression]
 
+_MOST_LISTED_DEGREES = 2000
 _ON_A_CORNER = 2 * float(np.finfo(np.float32).eps)
 _PIECES = "Each piece's level, its cell's rows and ends, and its degree at each end."
 
@@ -112,20 +114,35 @@ def _sampled(code: Code, fired: Fired, method: methods.Method) -> Result:
     by_set = adds_sets or output.aggregation == "max"
     by_set |= (output.aggregation, output.implication) == ("sum", "product")
     with code.loop(count) as i:
-        x = code.let("x", first + step * i)
-        for corner in _corners_under_samples(fired, method, places):
-            code.assign(x, call(defuzzifiers.snapped_to, x, single(corner), step / 4))
         parts = []
-        for word, one in fired.named.items():
-            own = code.let(
-                ["in", word], membership(code, [output.name, word], one, x, fired.values)
-            )
+        for word, own in _at_sample(code, fired, method, places, i).items():
             levels = [fired.confidences[word]] if by_set else fired.levels[word]
             parts += [imply(level, own) for level in levels]
         either = "sum" if adds_sets else output.aggregation
         code.assign(degrees[i], _joined(code, ["degree"], either, parts))
     place = code.let([output.name, "place"], _measure(method, degrees))
     return ~expressions.math("isnan", place), first + step * place
+
+
+def _at_sample(
+    code: Code, fired: Fired, method: methods.Method, places: np.ndarray, i: Expression
+) -> dict[str, Expression]:
+    """Return each set's degree at one sample. Where it can, a table saves working them out."""
+    name, step = fired.output.name, float(places[1] - places[0])
+    corners = _corners_under_samples(fired, method, places)
+    fixed = all(one.kind not in VALUE_KINDS for one in fired.named.values())
+    if fixed and not corners and len(places) * len(fired.named) <= _MOST_LISTED_DEGREES:
+        found = {}
+        for word, one in fired.named.items():
+            about = f"The degree of {name} in {word} at each sample."
+            listed = expressions.all_shortened(np.asarray(one(places.astype(np.float32))))
+            found[word] = code.builder.table([name, word, "degrees"], about, listed)[i]
+    else:
+        x = code.let("x", float(places[0]) + step * i)
+        for corner in corners:
+            code.assign(x, call(defuzzifiers.snapped_to, x, single(corner), step / 4))
+        found = {w: membership(code, [name, w], s, x, fired.values) for w, s in fired.named.items()}
+    return {word: code.let(["in", word], degree) for word, degree in found.items()}
 
 
 def _corners_under_samples(fired: Fired, method: methods.Method, places: np.ndarray) -> list[float]:

@@ -1,0 +1,1 @@
+"""Exported code beside the library that a game would otherwise link."""
