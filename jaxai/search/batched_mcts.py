@@ -82,6 +82,7 @@ def mcts(
             own value and its actions'. One constant then suits rewards of any size.
         root_noise: A `Dirichlet`, to mix noise into the root's priors.
 
+    >>> import jax
     >>> from jaxai import envs
     >>> game = envs.make("connect_four")
     >>> result = mcts(game, jax.random.key(0), game.parse("445566"), num_simulations=256)

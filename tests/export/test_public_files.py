@@ -10,13 +10,14 @@ from tests.fuzzy.tools import generated
 from tests.trees.induction.test_weka import CASES, LEARNERS
 
 pytestmark = pytest.mark.slow
+QUICK = ["c", "js"]  # Godot takes many seconds over a centroid of 1,000 samples
 
 
-def assert_all_agree(modules):
+def assert_all_agree(modules, **options):
     faults = {}
     for name, module in modules.items():
         try:
-            assert_agrees(module)
+            assert_agrees(module, **options)
         except (AssertionError, RuntimeError, InputError) as fault:
             faults[name] = str(fault)[:400]
     assert modules and not faults, "\n".join(f"{name}: {fault}" for name, fault in faults.items())
@@ -31,7 +32,9 @@ def test_fuzzylites_engines(data, folder):
 @pytest.mark.exhaustive
 def test_jfuzzylogics_engines(data):
     paths = sorted((data / "jfuzzylogic").rglob("*.fcl"))
-    assert_all_agree({path.name: fuzzy.load(path, dialect="jfuzzylogic") for path in paths})
+    assert_all_agree(
+        {path.name: fuzzy.load(path, dialect="jfuzzylogic") for path in paths}, languages=QUICK
+    )
 
 
 @pytest.mark.exhaustive
@@ -41,7 +44,12 @@ def test_seeded_engines_with_every_keyword(tmp_path):
         (path := tmp_path / case.name).write_text(case.text, "latin-1")
         dialect = "octave" if path.suffix == ".fis" else "jfuzzylogic"
         modules[case.name] = fuzzy.load(path, dialect=dialect)
-    assert_all_agree(modules)
+    assert_all_agree(modules, languages=QUICK)
+
+
+def test_singletons_that_meet_at_some_inputs_share_a_level(data):
+    path = next((data / "jfuzzylogic").rglob("TSQoSManyRules.fcl"))
+    assert_agrees(fuzzy.load(path, dialect="jfuzzylogic"))
 
 
 def examples(data, name):

@@ -62,6 +62,8 @@ def _weighted(code: Code, fired: Fired, measure: str) -> Result:
             own = [fired.confidences[word] for word in words]
             level = _joined(code, [output.name, words[0], "place"], output.aggregation, own)
         pairs.append((level, _stands_for(one, fired), one))
+    if measure in methods.SINGLETON and any(value.operator != "literal" for _, value, _ in pairs):
+        pairs = _joined_where_equal(code, output, pairs)
     products = [
         call(choosing.weighted, level, value) if one.kind == "formula" else value * level
         for level, value, one in pairs
@@ -69,6 +71,19 @@ def _weighted(code: Code, fired: Fired, measure: str) -> Result:
     weight = _sum(code, [output.name, "weight"], [level for level, *_ in pairs])
     total = _sum(code, [output.name, "total"], products)
     return weight > numbers.TINY, total if measure.endswith("_sum") else total / weight
+
+
+def _joined_where_equal(code: Code, output: Output, pairs: list[Any]) -> list[Any]:
+    """Singletons that depend on the inputs may meet. The first then takes the level of both."""
+    levels = [code.let([output.name, "level"], level) for level, _, _ in pairs]
+    places = [code.let([output.name, "place"], single(place)) for _, place, _ in pairs]
+    for first, second in itertools.combinations(range(len(pairs)), 2):
+        if pairs[first][1].operator == pairs[second][1].operator == "literal":
+            continue
+        with code.block("if", places[first].equals(places[second])):
+            code.assign(levels[first], norm(output.aggregation)(levels[first], levels[second]))
+            code.assign(levels[second], 0)
+    return list(zip(levels, places, [one for *_, one in pairs], strict=True))
 
 
 def _joined(code: Code, name: list[str], how: str, terms: list[Expression]) -> Expression:

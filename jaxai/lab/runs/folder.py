@@ -289,7 +289,8 @@ def _digests(files: set[Path]) -> dict[str, str]:
 
 def _differences(old: Any, new: Any, given: Any, key: str = "") -> Iterable[tuple[str, Any, Any]]:
     """A key that the run's release lacked makes no difference, unless it is `given` a value."""
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and old != new:
+    sections = isinstance(old, list) and any(isinstance(item, dict | list) for item in old)
+    if sections and isinstance(new, list) and len(old) == len(new) and old != new:
         old, new, given = (dict(enumerate(items or ())) for items in (old, new, given))
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | (given := given or {}):
