@@ -46,5 +46,6 @@ def play_game(
     with own_code.blamed():
         with at("--position"):
             state = None if position is None else env.parse(position)
+        played = terminal.Game(env, jax.random.key(seed), rival, player, state)
         sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-        terminal.Game(env, jax.random.key(seed), rival, player, state).play(sys.stdin)
+        played.play(sys.stdin)

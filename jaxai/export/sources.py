@@ -48,7 +48,9 @@ def save(
     """Write `source` to a file. By default, the name is the file's."""
     path = Path(path).expanduser()
     require_free(path, overwrite)
-    write_file(path, source(agent, to, env=env, name=name or path.stem))
+    printer = printer_for(agent, to, env, name or path.stem)
+    printer.program.file = path.name
+    write_file(path, printer.text())
 
 
 def printer_for(agent: Any, to: str, env: Environment | None, name: str) -> Printer:

@@ -25,10 +25,10 @@ _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("jaxai.plots", "."),
 class Replay:
     """An episode as pictures with captions. A notebook shows it with a slider."""
 
-    images: tuple[str, ...]
+    images: tuple[str, ...] = dataclasses.field(repr=False)
     captions: tuple[str, ...]
     _: dataclasses.KW_ONLY
-    strips: tuple[Strip, ...] = ()
+    strips: tuple[Strip, ...] = dataclasses.field(default=(), repr=False)
 
     def html(self) -> str:
         """Return a self-contained piece of a web page."""
@@ -51,7 +51,7 @@ def replay(
     index: int = 0,
     *,
     names: Sequence[str] | None = None,
-    players: Sequence[int] | None = None,
+    players: int | Sequence[int] = (),
 ) -> Replay:
     """Return a replay of one episode of `jaxai.rollout(..., record=True)`.
 
@@ -77,9 +77,9 @@ def replay(
     shown = replay_of(env, [state_after(one, step) for step in steps], map(caption, steps))
     if episodes.trace is None or not length:
         return shown
-    for player in players or ():
+    for player in (players := np.atleast_1d(players).tolist()):
         require_count("A player", player, 0, env.num_players - 1)
-    strips = strips_of(episodes.trace, index, steps, names, players or ())
+    strips = strips_of(episodes.trace, index, steps, names, players)
     return dataclasses.replace(shown, strips=tuple(strips))
 
 

@@ -61,9 +61,19 @@ def test_a_runs_champion_is_exported_and_its_report_shows_what_evolved(command):
     assert command("export", "guard", "--to", "js", "--out", "a.js").status == 0
     champion = load_agent("guard/champion.safetensors")
     expected = export.source(champion, "js", env=envs.make("forager"), name="guard")
-    assert Path("a.js").read_text() == expected
+    assert Path("a.js").read_text() == expected.replace("./guard.js", "./a.js")
     report = Path("guard/report.html").read_text()
     assert "What evolved" in report and "raininess &gt; 0.9" in report and "srcdoc" in report
+
+
+def test_a_written_tree_asks_for_its_game(command):
+    Path("rain.yaml").write_text(
+        "{kind: tree, tree: {raininess < 0.5: gather_food, else: go_home}}"
+    )
+    arguments = ("export", "rain.yaml", "--to", "js", "--out", "my-tree.js")
+    assert "Add --game" in command(*arguments).err
+    assert command(*arguments, "--game", "forager").status == 0
+    assert 'from "./my-tree.js"' in Path("my-tree.js").read_text()
 
 
 def test_a_view_is_one_file(command):

@@ -67,6 +67,17 @@ def test_a_users_game_shows_no_secret_and_a_move_may_be_named_like_a_command(pla
     assert "would play" in out and "unfinished" not in out
 
 
+def test_an_agents_illegal_choice_is_said_and_the_game_goes_on(play):
+    Path("stuck.yaml").write_text("{kind: state_machine, states: {A: '5'}}")
+    out = play("5,hint", "tic_tac_toe", "--agent", "stuck.yaml")
+    assert out.count("choice is illegal") == 2 and "unfinished" in out
+
+
+def test_an_agent_for_another_game_is_refused_at_once(command):
+    done = command("play", "tic_tac_toe", "--agent", "connect_four_zero")
+    assert done.status == 2 and not done.out
+
+
 def test_a_game_without_turns_is_refused(command):
     done = command("play", "space_fist")
     assert done.status == 2 and "at once" in done.err

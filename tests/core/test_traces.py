@@ -31,6 +31,8 @@ def test_a_trace_changes_no_episode_and_has_a_row_for_each_move():
     assert (visits[searched].sum(axis=1) == 16).all()
     assert visits[frame.player == 1].isna().all(axis=None)
     assert all(visits.loc[n, f"visits {row.action}"] > 0 for n, row in frame[searched].iterrows())
+    paid = frame.groupby(["episode", "player"]).reward.sum().unstack()
+    assert paid.to_numpy().tolist() == episodes.returns.tolist() and paid.min(axis=None) == -1
     assert len(episodes.trace.frame(-1)) == episodes.lengths[-1]
 
 

@@ -84,4 +84,16 @@ def _decisions(
 
     start = jax.vmap(lambda player: episode.first_memory(env, key, agent, player))(players)
     numbers = jnp.arange(len(steps.player), dtype=jnp.int32)
+    if not env.simultaneous:
+        steps = steps._replace(rewards=_until_next_turn(steps))
     return lax.scan(at_once if env.simultaneous else in_turn, start, (numbers, steps))[1]
+
+
+def _until_next_turn(steps: episode.Step) -> Array:
+    """Add to each step's rewards those of the other players' turns that follow it."""
+
+    def back(later: Array, step: episode.Step) -> tuple[Array, Array]:
+        total = later + step.rewards
+        return total.at[step.player].set(0), total
+
+    return lax.scan(back, jnp.zeros_like(steps.rewards[0]), steps, reverse=True)[1]

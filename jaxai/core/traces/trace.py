@@ -27,7 +27,7 @@ class Decisions(Component):
         player: The player that it acted for.
         observation: What it saw.
         action: What was played.
-        reward: What that step paid the player.
+        reward: What the player was paid from then until its next decision.
         reasons: What `explain_action` gave, in order.
         names: Each reason's name and labels.
     """
@@ -52,8 +52,8 @@ class Trace(Component):
         """Return a DataFrame with a row for each decision, in all episodes or in one.
 
         Its columns are `episode`, `step`, `player`, the features, the `action` or the controls,
-        the step's `reward`, and the agent's reasons. A name that is taken gets its kind after it,
-        as in `step (feature)`.
+        the `reward` until the player's next decision, and the agent's reasons. A name that is taken
+        gets its kind after it, as in `step (feature)`.
         """
         import pandas as pd
 

@@ -100,6 +100,7 @@ class Program:
         outputs: What `outputs` holds, if anything.
         precise: The inputs that are compared in 64 bits. With any, all floats have 64.
         watching: Whether it keeps its steps' values, for a live view.
+        file: The file's name, if it is known, for the comment that shows the call.
         chances: How many random numbers a decision takes.
         enumerations: The first is of the inputs, and the second of the outputs or actions.
         memory: What lasts from one decision to the next.
@@ -116,6 +117,7 @@ class Program:
     outputs: tuple[str, ...] = ()
     precise: frozenset[str] = frozenset()
     watching: bool = False
+    file: str = ""
     chances: int = 0
     enumerations: list[Enumeration] = dataclasses.field(default_factory=list)
     memory: list[Field] = dataclasses.field(default_factory=list)

@@ -46,7 +46,7 @@ class GDScript(Printer):
 
     def example(self, entry: Function) -> Lines:
         program = self.program
-        yield f'const Agent = preload("res://{program.name}.gd")'
+        yield f'const Agent = preload("res://{program.file or program.name + ".gd"}")'
         yield "var agent = Agent.new()"
         yield from ["var memory = Agent.Memory.new()"] * (THE_MEMORY in entry.parameters)
         names = program.inputs.names

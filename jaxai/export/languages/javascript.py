@@ -61,7 +61,8 @@ class JavaScript(Printer):
 
     def example(self, entry: Function) -> Lines:
         program, remembers = self.program, THE_MEMORY in entry.parameters
-        yield f'import {{ {entry.name}{", Memory" * remembers} }} from "./{program.name}.js";'
+        file = program.file or f"{program.name}.js"
+        yield f'import {{ {entry.name}{", Memory" * remembers} }} from "./{file}";'
         yield from ["const memory = new Memory();"] * remembers
         given = {INPUTS: _shown(program.inputs.names, ": ..."), OUTPUTS: "", LEGAL: ""}
         arguments = ", ".join(filter(None, (given.get(p, p.parts[0]) for p in entry.parameters)))

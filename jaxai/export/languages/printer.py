@@ -220,8 +220,10 @@ class Printer(abc.ABC):
         said = ["An input that is missing is NaN.", *notes]
         said += ["Give each character a memory of its own."] * bool(program.memory)
         said += ["`legal` may say which actions are allowed, in their order."] * (LEGAL in given)
+        said += ["If the agent asks for another, it gets the first legal one."] * (LEGAL in given)
         if CHANCES in given:
-            said.append(f"Fill `chances` with {program.chances} new random numbers from 0 to 1.")
+            said.append(f"`chances` is an array of {program.chances}. Before each call, fill it")
+            said.append("with new random numbers from 0 to 1.")
         yield mark
         yield from self.comments(" ".join(said))
         yield ""

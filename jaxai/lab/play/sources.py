@@ -16,6 +16,7 @@ from jaxai.lab.catalogue import shipped_configs
 from jaxai.lab.config import own_code
 from jaxai.lab.config.agents import AnyAgent
 from jaxai.lab.config.agents.evolved import NewNetwork
+from jaxai.lab.config.agents.trees import WrittenTree
 from jaxai.lab.config.environments import AnyEnvironment
 from jaxai.lab.config.parts import named_part
 
@@ -121,7 +122,9 @@ def _from_config(
     part = named_part(AnyAgent, section, str(path), path.parent)
     with own_code.blamed():
         agent = part.built if env is None else part.built_for(env)
-    parts = jax.tree.leaves(agent, is_leaf=lambda one: isinstance(one, NewNetwork))
+    parts = jax.tree.leaves(agent, is_leaf=lambda one: isinstance(one, NewNetwork | WrittenTree))
+    if env is None and any(isinstance(one, WrittenTree) for one in parts):
+        raise InputError(f"The tree in {path} takes its features from a game. Add --game.")
     if any(isinstance(one, NewNetwork) for one in parts):
         raise InputError(
             f"{path} gives a network no weights. Evolve it, and name the run's folder."

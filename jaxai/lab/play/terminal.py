@@ -61,10 +61,13 @@ class Game:
         memories = tuple(episode.first_memory(env, key, agent, n) for n in range(env.num_players))
         self.now = _Position(pytrees.strongly_typed(state), memories, np.zeros(env.num_players), 0)
         self.earlier: list[_Position] = []
+        # So that an agent for another game is refused before the first move.
+        jax.eval_shape(_choose, env, key, agent, _view(env, self.now.state), memories[0])
 
     def play(self, lines: TextIO) -> None:
         """Play until the game or the input ends."""
-        print(wording.welcome(self.env, self.seats), _HELP.partition(" If")[0], sep="\n")
+        shown = _HELP if any(map(self._named, _COMMANDS)) else _HELP.partition(" If")[0]
+        print(wording.welcome(self.env, self.seats), shown, sep="\n")
         while self.now.moves < self.env.max_steps:
             view = _view(self.env, self.now.state)
             if not view.to_move:
@@ -79,12 +82,13 @@ class Game:
         finished = bool(self.env.done(self.now.state))
         print(wording.result(self.env, self.seats, self.now.returns, finished))
 
-    def _ask(self, view: View) -> tuple[Action, Memory]:
+    def _ask(self, view: View, *, quietly: bool = False) -> tuple[Action, Memory]:
         given = (self._key(_AGENT), self.agent, view, self.now.memories[int(view.player)])
         action, memory, illegal = _choose(self.env, *given)
-        if illegal:
-            cause = "The agent chose an illegal move. Let it read `view.legal`."
-            raise InputError(self.agent._why_illegal() or cause)
+        if illegal and (cause := self.agent._why_illegal()):
+            raise InputError(cause)
+        if illegal and not quietly:
+            print("The agent's choice is illegal here, so a legal one is taken at random.")
         return action, memory
 
     def _key(self, purpose: int) -> PRNGKeyArray:
@@ -116,7 +120,7 @@ class Game:
             if not lines.isatty():
                 print(line.strip())
             text, action = line.strip().lstrip("\ufeff"), None
-            command = text.lower().removeprefix("/")
+            command = "" if self._named(text) else text.lower().removeprefix("/")
             try:
                 action = self._action(text, view) if text else None
             except InputError as error:
@@ -134,7 +138,9 @@ class Game:
         self.earlier.append(self.now)
         memory = self.now.memories[int(view.player)]
         # An agent with a memory follows the person's turns, or its hints would be out of date.
-        self._advance(view, action, self._ask(view)[1] if jax.tree.leaves(memory) else memory)
+        if jax.tree.leaves(memory):
+            memory = self._ask(view, quietly=True)[1]
+        self._advance(view, action, memory)
 
     def _answer(self, command: str, view: View) -> None:
         if command == "hint":
@@ -144,6 +150,12 @@ class Game:
         elif command in _COMMANDS:
             said = {"undo": "There is no move of yours to take back.", "help": _HELP}
             print(said.get(command) or wording.moves(self.env, view.legal, briefly=False))
+
+    def _named(self, text: str) -> list[int]:
+        """Return the moves of that name, or failing that, of that name in any letter case."""
+        names = () if isinstance(self.env.actions, Features) else self.env.actions
+        found = [n for n, name in enumerate(names) if name == text]
+        return found or [n for n, name in enumerate(names) if name.lower() == text.lower()]
 
     def _action(self, text: str, view: View) -> Action:
         if isinstance(actions := self.env.actions, Features):
@@ -156,8 +168,7 @@ class Game:
                         f"Keep {control.name} from {control.low:g} to {control.high:g}."
                     )
             return jnp.array(numbers, jnp.float32)
-        found = [n for n, name in enumerate(actions) if name == text]
-        found = found or [n for n, name in enumerate(actions) if name.lower() == text.lower()]
+        found = self._named(text)
         if len(found) == 1 and view.legal[found[0]]:
             return jnp.int32(found[0])
         fault = "is illegal here" if len(found) == 1 else "isn't a move"

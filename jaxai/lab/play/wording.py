@@ -73,7 +73,8 @@ def hint(
     lines, table = [f"The agent would play {move(env, action)}."], {}
     for (name, labels), value in reasons:
         if labels == env.actions and value.ndim:
-            table[name] = np.asarray(value, float)
+            if not np.isnan(value).all():  # as for a part that isn't acting
+                table[name] = np.asarray(value, float)
             continue
         found = columns(name, np.asarray(value)[None], labels).items()
         shown = [(own, cell) for own, (cell,) in found if cell == cell and (cell or not value.ndim)]

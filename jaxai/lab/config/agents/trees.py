@@ -16,7 +16,7 @@ from jaxai.lab.config.parts import Part
 from jaxai.lab.config.settings import File, fault
 
 
-class _Written(Agent):
+class WrittenTree(Agent):
     """Branches or rules, which become a tree once the game's features are known."""
 
     branches: str  # as JSON, since an agent's structure can't be a dict
@@ -69,7 +69,7 @@ class Tree(Part):
         if self.file is None:
             rules = "\n".join(self.rules) if isinstance(self.rules, list) else self.rules
             branches = json.dumps(self.tree, default=str, skipkeys=True)
-            return _Written(branches, rules, self.feedback, self.sample)
+            return WrittenTree(branches, rules, self.feedback, self.sample)
         if self.feedback is not None:
             raise fault("Put this key in the tree's own file.", "feedback")
         model = trees.load(self.file)
@@ -78,4 +78,4 @@ class Tree(Part):
         return model.replace(sample=True) if self.sample else model
 
     def built_for(self, env: Environment) -> Agent:
-        return self.built.tree(env) if isinstance(self.built, _Written) else self.built
+        return self.built.tree(env) if isinstance(self.built, WrittenTree) else self.built

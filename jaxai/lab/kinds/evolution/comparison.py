@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxai import fuzzy, plots, trees
 from jaxai.core.agent import Agent
+from jaxai.core.errors import InputError
 from jaxai.export.families.machines import parts_of
 from jaxai.lab.reports.blocks import Picture, Section, Table
 from jaxai.machines import StateMachine
@@ -19,7 +20,10 @@ _MOST_PARTS = 12
 
 def sections(start: Agent, champion: Agent) -> list[Section]:
     """Return a section if any rule, set or threshold has changed."""
-    blocks = [block for pair in _pairs("", start, champion) for block in _compared(*pair)]
+    try:
+        blocks = [block for pair in _pairs("", start, champion) for block in _compared(*pair)]
+    except InputError:  # an earlier release's run may hold numbers that no rule can have
+        return []
     return [Section(TITLE, blocks[: 2 * _MOST_PARTS])] if blocks else []
 
 
