@@ -51,7 +51,7 @@ def replay(
     index: int = 0,
     *,
     names: Sequence[str] | None = None,
-    players: int | Sequence[int] = (),
+    players: int | Sequence[int] | None = None,
 ) -> Replay:
     """Return a replay of one episode of `jaxai.rollout(..., record=True)`.
 
@@ -77,9 +77,10 @@ def replay(
     shown = replay_of(env, [state_after(one, step) for step in steps], map(caption, steps))
     if episodes.trace is None or not length:
         return shown
-    for player in (players := np.atleast_1d(players).tolist()):
+    chosen = [] if players is None else np.atleast_1d(players).tolist()
+    for player in chosen:
         require_count("A player", player, 0, env.num_players - 1)
-    strips = strips_of(episodes.trace, index, steps, names, players)
+    strips = strips_of(episodes.trace, index, steps, names, chosen)
     return dataclasses.replace(shown, strips=tuple(strips))
 
 
