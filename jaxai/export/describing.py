@@ -105,6 +105,8 @@ def _fault(agent: Any) -> str:
         )
     if type(agent) not in _KINDS:
         return f"{what} is Python code, which can't be exported. {_DISTIL}"
+    if isinstance(agent, Module) and not agent.outputs:
+        return "The module has no outputs, so there is nothing to export. Add one."
     if isinstance(agent, Policy) and not _is_ours(agent):
         name = type(agent.network).__name__
         return f"Its network, a {name}, can't be exported: only mlp, rnn and NEAT's can. {_DISTIL}"

@@ -3,7 +3,7 @@
 import jax
 import pytest
 
-from jaxai import InputError, fuzzy, trees
+from jaxai import InputError, export, fuzzy, trees
 from jaxai.files.tables.table import read_table
 from tests.export.tools import assert_agrees
 from tests.fuzzy.tools import generated
@@ -32,9 +32,11 @@ def test_fuzzylites_engines(data, folder):
 @pytest.mark.exhaustive
 def test_jfuzzylogics_engines(data):
     paths = sorted((data / "jfuzzylogic").rglob("*.fcl"))
-    assert_all_agree(
-        {path.name: fuzzy.load(path, dialect="jfuzzylogic") for path in paths}, languages=QUICK
-    )
+    modules = {path.name: fuzzy.load(path, dialect="jfuzzylogic") for path in paths}
+    for name in [name for name, module in modules.items() if not module.outputs]:
+        with pytest.raises(InputError, match="no outputs"):
+            export.source(modules.pop(name), "c")
+    assert_all_agree(modules, languages=QUICK)
 
 
 @pytest.mark.exhaustive
