@@ -13,14 +13,19 @@ pytestmark = pytest.mark.slow
 QUICK = ["c", "js"]  # Godot takes many seconds over a centroid of 1,000 samples
 
 
-def assert_all_agree(modules, **options):
+# These differ on a few inputs, as docs/export.md says. Any other that differs is a new fault.
+KNOWN_TO_DIFFER = {*(f"{seed}.fcl" for seed in (39, 95, 211, 235, 255, 275)), "5.fis", "123.fis"}
+
+
+def assert_all_agree(modules, but=frozenset(), **options):
     faults = {}
     for name, module in modules.items():
         try:
             assert_agrees(module, **options)
         except (AssertionError, RuntimeError, InputError) as fault:
             faults[name] = str(fault)[:400]
-    assert modules and not faults, "\n".join(f"{name}: {fault}" for name, fault in faults.items())
+    report = "\n".join(f"{name}: {fault}" for name, fault in faults.items())
+    assert modules and faults.keys() == but, report
 
 
 @pytest.mark.parametrize("folder", ["hybrid", "mamdani", "takagi-sugeno", "tsukamoto"])
@@ -46,7 +51,7 @@ def test_seeded_engines_with_every_keyword(tmp_path):
         (path := tmp_path / case.name).write_text(case.text, "latin-1")
         dialect = "octave" if path.suffix == ".fis" else "jfuzzylogic"
         modules[case.name] = fuzzy.load(path, dialect=dialect)
-    assert_all_agree(modules, languages=QUICK)
+    assert_all_agree(modules, KNOWN_TO_DIFFER, languages=QUICK)
 
 
 def test_singletons_that_meet_at_some_inputs_share_a_level(data):

@@ -134,7 +134,7 @@ def _sampled(code: Code, fired: Fired, method: methods.Method) -> Result:
             levels = [fired.confidences[word]] if by_set else fired.levels[word]
             parts += [imply(level, own) for level in levels]
         either = "sum" if adds_sets else output.aggregation
-        code.assign(degrees[i], _joined(code, ["degree"], either, parts))
+        code.assign(degrees[i], single(_joined(code, ["degree"], either, parts)))
     place = code.let([output.name, "place"], _measure(method, degrees))
     return ~expressions.math("isnan", place), first + step * place
 

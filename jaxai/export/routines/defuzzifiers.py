@@ -8,7 +8,7 @@ and the set's degree at each.
 
 import math
 
-from jaxai.export.routines.numbers import TINY, Values, limit, maximum, minimum, ratio
+from jaxai.export.routines.numbers import TINY, Values, limit, maximum, minimum, ratio, single
 
 PIECE = 7
 TIE = 1e-6
@@ -45,7 +45,7 @@ def total_of(degrees: Values, first: int, stop: int) -> float:
     """The sum of some samples."""
     total = 0.0
     for i in range(first, stop):
-        total += degrees[i]
+        total = single(total + degrees[i])
     return total
 
 
@@ -55,13 +55,13 @@ def bisector_of(degrees: Values, count: int) -> float:
     excess = -area / 2.0
     nearest = area
     for i in range(count):
-        excess += degrees[i]
+        excess = single(excess + degrees[i])
         nearest = minimum(nearest, abs(excess))
     places = 0.0
     found = 0.0
     excess = -area / 2.0
     for i in range(count):
-        excess += degrees[i]
+        excess = single(excess + degrees[i])
         if abs(excess) <= nearest + TIE * area:
             places += i
             found += 1.0
@@ -76,7 +76,7 @@ def first_at_half(degrees: Values, first: int, stop: int, margin: float) -> floa
     for i in range(first, stop):
         if excess < margin * area:
             place = i
-        excess += degrees[i]
+        excess = single(excess + degrees[i])
     return float(place) if area > TINY else math.nan
 
 
@@ -85,7 +85,7 @@ def least_maximum(degrees: Values, count: int) -> float:
     top = 0.0
     for i in range(count):
         top = maximum(top, degrees[i])
-    return top * (1.0 - TIE) if top > TINY else math.inf
+    return single(top * single(1.0 - TIE)) if top > TINY else math.inf
 
 
 def smallest_of_maxima(degrees: Values, count: int) -> float:
