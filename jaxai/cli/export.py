@@ -50,7 +50,7 @@ def export_agent(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
     name: Annotated[
         str | None,
-        typer.Option(help="The C names' prefix, or the C# class.", show_default="the source's"),
+        typer.Option(help="The C names' prefix, or the C# class.", show_default="the file's"),
     ] = None,
     game: Game = None,
     agent: Which = None,
@@ -70,7 +70,7 @@ def export_agent(
     from jaxai.lab.config import own_code
 
     require_free(out, force, "add --force")
-    name = name or found.name
+    name = name or out.stem
     with at(source), own_code.blamed():
         export.save(found.agent, out, to.value, env=found.env, name=name, overwrite=force)
         if check and find_tool(to.value) is None:

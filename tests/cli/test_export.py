@@ -28,10 +28,10 @@ def test_a_file_is_exported_checked_and_never_overwritten_unasked(command):
     arguments = ("export", ROCKET, "--to", "C", "--out", "raven.h")
     done = command(*arguments, "--check")
     assert done.status == 0 and "agree with jaxai" in done.out
-    assert "void rocket_launcher_evaluate(const float *inputs" in Path("raven.h").read_text()
+    assert "void raven_evaluate(const float *inputs" in Path("raven.h").read_text()
     assert "--force" in command(*arguments).err
-    assert command(*arguments, "--force", "--name", "raven").status == 0
-    assert "void raven_evaluate(" in Path("raven.h").read_text()
+    assert command(*arguments, "--force", "--name", "rocket").status == 0
+    assert "void rocket_evaluate(" in Path("raven.h").read_text()
 
 
 def test_a_check_without_its_tool_says_so(command, monkeypatch):
@@ -60,8 +60,8 @@ def test_a_runs_champion_is_exported_and_its_report_shows_what_evolved(command):
     assert (done := command("run", "guard.yaml", "--out", "guard")).status == 0, done.err
     assert command("export", "guard", "--to", "js", "--out", "a.js").status == 0
     champion = load_agent("guard/champion.safetensors")
-    expected = export.source(champion, "js", env=envs.make("forager"), name="guard")
-    assert Path("a.js").read_text() == expected.replace("./guard.js", "./a.js")
+    expected = export.source(champion, "js", env=envs.make("forager"), name="a")
+    assert Path("a.js").read_text() == expected
     report = Path("guard/report.html").read_text()
     assert "What evolved" in report and "raininess &gt; 0.9" in report and "srcdoc" in report
 
