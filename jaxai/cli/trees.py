@@ -12,6 +12,7 @@ from jaxai.core.errors import InputError, require_known
 app = typer.Typer(help="Learn, ask and show decision trees.", no_args_is_help=True)
 
 _CONFIDENCE = 0.25
+_MOST_FEATURES_SHOWN = 20
 
 TreePath = Annotated[Path, typer.Argument(help="A saved .json tree, or a hand-written .yaml one.")]
 TablePath = Annotated[Path, typer.Argument(help="CSV, TSV, ARFF or .xlsx.")]
@@ -31,9 +32,11 @@ def _option(about: str, metavar: str = "N", **settings: Any) -> Any:
 @app.command("fit")
 def fit(
     table: TablePath,
-    target: Annotated[str, _option("The column to predict.", "COLUMN")],
+    target: Annotated[
+        list[str], _option("The column to predict. For regression, one or more.", "COLUMN")
+    ],
     out: Annotated[Path, _option("The file to write.", "TREE.json")],
-    method: Annotated[str, _option("How to split and prune.", "id3|c45")] = "c45",
+    method: Annotated[str, _option("How to split and prune.", "id3|c45|regression")] = "c45",
     weight: Annotated[str | None, _option("How many times each row counts.", "COLUMN")] = None,
     ignore: Annotated[list[str] | None, _option("A column not to test.", "COLUMN")] = None,
     categorical: Annotated[list[str] | None, _option("Read as labels.", "COLUMN")] = None,
@@ -59,10 +62,10 @@ def fit(
     """Learn a tree from a table, and save it."""
     start_jax(device)
     import jax
-    import numpy as np
 
     from jaxai import trees
     from jaxai.files.text import require_free
+    from jaxai.trees.induction.options import Options
     from jaxai.trees.model.tree import trees_of
 
     require_free(out, force, "add --force")
@@ -76,26 +79,52 @@ def fit(
     options |= {"split_on_zero_gain": split_on_zero_gain}
     reading: dict[str, Any] = {"ignore": ignore or (), "categorical": categorical or ()}
     reading |= {"weights": weight, "decimal": decimal, "columns": columns}
+    reading["regression"] = Options(**options).is_regression
     examples, key = trees.read_examples(table, target, **reading), jax.random.key(seed)
     model = (
         trees.fit_forest(key, examples, num_trees=num_trees, **options)
         if num_trees
         else trees.fit(examples, **options)
     )
-    right = np.asarray(trees.predict(model, examples.observations)) == examples.labels
     leaves = trees_of(model).num_leaves
     lines = [
         f"{out}: {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, "
         f"from {len(examples):,} row{'s' * (len(examples) > 1)}",
-        f"Accuracy on those rows: {np.average(right, weights=examples.weights):.2%}",
+        *_scores(examples, trees.predict(model, examples.observations), "on those rows"),
     ]
     if folds is not None:
         found = trees.cross_validate(key, examples, folds=folds, num_trees=num_trees, **options)
-        lines.append(f"Accuracy over {folds} folds: {found.accuracy:.2%}")
+        lines += _scores(examples, found.predictions, f"over {folds} folds")
+    lines += _importances(trees.importances(model))
     if confidence != _CONFIDENCE and not (options["method"] == "c45" if prune is None else prune):
-        lines.append("warning: --confidence has no effect without pruning. Add --prune.")
+        remedy = "Leave it out" if examples.is_regression else "Add --prune"
+        lines.append(f"warning: --confidence has no effect without pruning. {remedy}.")
     trees.save(model, out, overwrite=force)
     print(*lines, sep="\n", file=sys.stderr)
+
+
+def _scores(examples: Any, predictions: Any, where: str) -> list[str]:
+    import numpy as np
+
+    from jaxai.trees.induction.learning import regression_errors
+
+    if not examples.is_regression:
+        right = np.asarray(predictions) == examples.labels
+        return [f"Accuracy {where}: {np.average(right, weights=examples.weights):.2%}"]
+    rmse, r2 = regression_errors(examples, predictions)
+    return [
+        f"RMSE of {name} {where}: {rmse[name]:.4g}"
+        + ("" if np.isnan(r2[name]) else f" (R2 {r2[name]:.4f})")
+        for name in examples.actions
+    ]
+
+
+def _importances(shares: dict[str, float]) -> list[str]:
+    used = sorted(filter(shares.__getitem__, shares), key=lambda name: -shares[name])
+    lines = [f"  {shares[name]:6.1%}  {name}" for name in used[:_MOST_FEATURES_SHOWN]]
+    if rest := used[_MOST_FEATURES_SHOWN:]:
+        lines.append(f"  {sum(shares[name] for name in rest):6.1%}  ({len(rest):,} more)")
+    return ["Feature importances:", *lines] if lines else []
 
 
 @app.command("predict")
@@ -109,7 +138,7 @@ def predict(
     columns: Columns = None,
     device: Device = None,
 ) -> None:
-    """Print a table as CSV, with a column `prediction`.
+    """Print a table as CSV, with a column `prediction`, or `prediction(NAME)` for several outputs.
 
     If the tree feeds its action back and the table has no column for it, rows are steps in time.
     """
@@ -124,6 +153,8 @@ def predict(
 
     model = trees.load(tree)
     own = trees_of(model)
+    if probabilities and own.is_regression:
+        raise InputError(f"{tree} predicts numbers, not classes. Leave out --probabilities.")
     wanted = [name for name in needed(own) if name != own.feedback]
     rows = read_table(table, wanted, decimal=decimal, columns=columns)
     fed = own.feedback if own.feedback is not None and own.feedback not in rows else None
@@ -136,7 +167,10 @@ def predict(
         actions = np.asarray(trees.unroll(own.replace(sample=False), values))
         values = np.array(values)
         values[:, own.features.index(fed)] = np.append(0, fed_back(own)[actions])[:-1]
-    added = {"prediction": [own.actions[action] for action in actions]}
+    if own.is_regression:
+        added = _output_columns(own, actions.reshape(len(rows), len(own.actions)))
+    else:
+        added = {"prediction": [own.actions[action] for action in actions]}
     if probabilities:
         odds = np.asarray(trees.probabilities(model, values)).T
         added |= {
@@ -145,6 +179,21 @@ def predict(
     names = [f"earlier {name}" if name in added else name for name in rows.names]
     cells = zip(*rows.columns, *added.values(), strict=True)
     sys.stdout.write(csv_text([[*names, *added], *cells]))
+
+
+def _output_columns(tree: Any, outputs: Any) -> dict[str, list[str]]:
+    """Return a regression tree's predictions as text, without digits that are only rounding."""
+    import numpy as np
+
+    columns = {}
+    for index, (name, values) in enumerate(zip(tree.actions, outputs.T, strict=True)):
+        if tree.low_means[..., index].any():
+            values = values.round(6 - int(np.floor(np.log10(tree.scales[..., index].max()))))
+        else:
+            values = values.astype(np.float32)
+        title = f"prediction({name})" if len(tree.actions) > 1 else "prediction"
+        columns[title] = values.astype(str).tolist()
+    return columns
 
 
 @app.command("show")

@@ -5,11 +5,11 @@ import functools
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int, PRNGKeyArray
+from jaxtyping import Float, PRNGKeyArray
 
 from jaxai import trees
 from jaxai.core import episode
-from jaxai.core.agent import Agent, RandomAgent
+from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment, require_environment
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import prng
@@ -17,14 +17,14 @@ from jaxai.core.execution.batches import spread
 from jaxai.core.features import Features
 from jaxai.learn.student import Student, practise
 from jaxai.trees.model.nodes import Node
-from jaxai.trees.model.tree import from_nodes, with_room
+from jaxai.trees.model.tree import from_nodes, to_nodes, with_room
 
 MOST_NUMBERS = 200_000_000  # in the examples of all rounds
 
-_MOST_SETTINGS = 32
 _ROOM = 2048  # nodes, so that students of all the usual sizes share their compilations
 _MOVED = 0.001  # the share of examples that rounding a threshold may move
-_CLUSTERING_STEPS = 25
+_NEAR = 0.1  # the share of its range within which a control agrees with the teacher's
+_DECIMALS = 3  # of a control, past the first digit of its range
 _LESSONS, _TESTS = range(2)
 
 
@@ -37,6 +37,7 @@ class Distilled:
         round: Which round that was, from 0.
         returns: Each round's mean return, on the seeds that the choice was made by.
         agreement: For each round's tree, the share of its own turns on which the teacher agreed.
+            Continuous controls agree if each is within a tenth of its range.
     """
 
     tree: trees.DecisionTree
@@ -61,7 +62,7 @@ def distill(
 
     The first tree is learned from the teacher's own play. In each later round the last tree plays,
     the teacher labels the states that it reaches, and a new tree is learned from all labels so far.
-    Continuous controls are rounded to a few typical settings, which become the tree's actions.
+    For continuous controls it is a regression tree, whose errors count as shares of their ranges.
 
     Args:
         env: The game. The tree sees its features, and nothing else of the state.
@@ -93,17 +94,17 @@ def distill(
     seen, advice, _ = play(stand_in(env), prng.subkey(key, 0, _LESSONS), led=True)
     if not len(seen):
         raise InputError(f"The teacher never had a turn in {env.name}. Check `done` and `player`.")
-    settings = _typical_settings(env, advice, max_leaves)
-    labels, found, returns, agreement = _labels(env, advice, settings), [], [], []
-    fit = functools.partial(trees.fit, features=env.features, method="id3", prune=True)
+    found, returns, agreement = [], [], []
     for number in range(rounds):
-        tree = fit(seen, labels, actions=_action_names(env, settings), max_leaves=max_leaves)
-        found.append(tree := _with_round_thresholds(tree, seen))
+        found.append(tree := _with_round_thresholds(_fit(env, seen, advice, max_leaves), seen))
         returns.append(play(tree, prng.subkey(key, 0, _TESTS), tested=True)[2])
-        reached, advice, _ = play(tree, prng.subkey(key, number + 1, _LESSONS))
-        new = _labels(env, advice, settings)
-        agreement.append((np.asarray(trees.predict(tree, reached)) == new).mean())
-        seen, labels = np.concatenate([seen, reached]), np.concatenate([labels, new])
+        reached, new, _ = play(tree, prng.subkey(key, number + 1, _LESSONS))
+        seen, advice = np.concatenate([seen, reached]), np.concatenate([advice, new])
+        own = np.asarray(trees.predict(tree, reached)).reshape(new.shape)
+        if isinstance(env.actions, Features):
+            agreement.append((abs(own - new) <= _NEAR * _spans(env.actions, advice)).all(1).mean())
+        else:
+            agreement.append((own == new).mean())
     best = rounds - 1 - int(np.argmax(np.nan_to_num(returns[::-1], nan=-np.inf)))
     return Distilled(found[best], best, np.array(returns), np.array(agreement))
 
@@ -146,11 +147,38 @@ def padded(student: Agent) -> Agent:
     return with_room(student, _ROOM) if isinstance(student, trees.DecisionTree) else student
 
 
-def stand_in(env: Environment) -> Agent:
-    """Return a student for the teacher's own round: if it can be, one that compiles like a tree."""
-    if isinstance(env.actions, Features):
-        return RandomAgent()
-    return from_nodes(Node(np.ones(len(env.actions))), env.features, env.actions)
+def stand_in(env: Environment) -> trees.DecisionTree:
+    """Return a student for the teacher's own round, which compiles as the later ones do."""
+    ones = np.ones(len(env.actions))
+    if not isinstance(env.actions, Features):
+        return from_nodes(Node(ones), env.features, env.actions)
+    names, leaf = env.actions.names, Node(ones[:1], means=0 * ones)
+    return from_nodes(leaf, env.features, names, target=", ".join(names), scales=ones)
+
+
+def _fit(
+    env: Environment, seen: Float[np.ndarray, "rows features"], advice: np.ndarray, max_leaves: int
+) -> trees.DecisionTree:
+    fit = functools.partial(trees.fit, seen, features=env.features, max_leaves=max_leaves)
+    if not isinstance(env.actions, Features):
+        return fit(advice, actions=env.actions, method="id3", prune=True)
+    spans = _spans(env.actions, advice)
+    # Rounding keeps the rules short, and spends no leaves on a steady control's last bits.
+    units = 10 ** (_DECIMALS - np.floor(np.log10(spans)))
+    targets, names = np.round(advice * units) / units, env.actions.names
+    tree = fit(targets, actions=names, method="regression", scales=spans.tolist())
+    for node in (nodes := to_nodes(tree)):
+        node.means = np.round(node.means * units) / units + 0.0
+    return from_nodes(nodes[0], tree.features, tree.actions, target=tree.target, scales=tree.scales)
+
+
+def _spans(
+    controls: Features, advice: Float[np.ndarray, "rows controls"]
+) -> Float[np.ndarray, " controls"]:
+    """Return each control's range, or where that is endless, that of the teacher's values."""
+    spans = np.diff(controls.ranges.astype(float), axis=0)[0]
+    spans = np.where(np.isfinite(spans), spans, np.ptp(advice.astype(float), axis=0))
+    return np.where(spans > 0, spans, 1)
 
 
 def _with_round_thresholds(
@@ -162,46 +190,8 @@ def _with_round_thresholds(
         values = np.sort(seen[np.isfinite(seen[:, feature]), feature])
         for node in np.flatnonzero(np.isfinite(thresholds) & (features == feature)):
             below = np.searchsorted(values, thresholds[node], "right")
-            middle = (float(thresholds[node]) + float(values[min(below, len(values) - 1)])) / 2
+            middle = values[max(below - 1, 0) : below + 1].mean(dtype=float)
             rounded = np.array([f"{middle:.{digits}g}" for digits in range(1, 8)], np.float32)
             near = abs(np.searchsorted(values, rounded, "right") - below) <= _MOVED * len(values)
             thresholds[node] = rounded[near.argmax()] if near.any() else thresholds[node]
     return tree.replace(threshold=thresholds)
-
-
-def _typical_settings(
-    env: Environment, advice: Float[np.ndarray, "rows controls"], max_leaves: int
-) -> Float[np.ndarray, "settings controls"] | None:
-    """Cluster the teacher's controls by k-means, starting from points that lie far apart."""
-    if not isinstance(env.actions, Features):
-        return None
-    centres = advice.mean(0, keepdims=True, dtype=float)
-    while len(centres) < min(max_leaves, _MOST_SETTINGS):
-        centres = np.vstack([centres, advice[_gaps(env, advice, centres).min(1).argmax()]])
-    for _ in range(_CLUSTERING_STEPS):
-        nearest = _labels(env, advice, centres)
-        centres = np.stack([advice[nearest == one].mean(0) for one in np.unique(nearest)])
-    return np.unique(np.vectorize(lambda value: float(f"{value:.3g}"))(centres) + 0.0, axis=0)
-
-
-def _gaps(
-    env: Environment, advice: np.ndarray, settings: np.ndarray
-) -> Float[np.ndarray, "rows settings"]:
-    assert isinstance(env.actions, Features)
-    spans = np.diff(env.actions.ranges, axis=0)[0]
-    units = np.where(np.isfinite(spans) & (spans > 0), spans, 1)
-    return np.stack([(((advice - one) / units) ** 2).sum(1) for one in settings], axis=1)
-
-
-def _labels(
-    env: Environment, advice: np.ndarray, settings: np.ndarray | None
-) -> Int[np.ndarray, " rows"]:
-    return advice if settings is None else _gaps(env, advice, settings).argmin(1)
-
-
-def _action_names(env: Environment, settings: np.ndarray | None) -> tuple[str, ...]:
-    if not isinstance(env.actions, Features):
-        return env.actions
-    assert settings is not None
-    pairs = (zip(env.actions.names, one, strict=True) for one in settings)
-    return tuple(", ".join(f"{name}={value:g}" for name, value in one) for one in pairs)

@@ -3,24 +3,29 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from jaxai.core.errors import require_count
 from jaxai.plots.style import COLOURS, GREY, canvas, label
 from jaxai.trees import DecisionTree, Explanation
-from jaxai.trees.formats.text import Branch, branches, rounded, weights
+from jaxai.trees.formats.text import Branch, branches, rounded, rounded_outputs, weights
 
 _POINTS = 9
 _INCHES_A_LETTER = 0.076
 _INCHES_A_ROW = 0.3
 _MOST_ACTIONS_SHOWN = 3
+_MOST_OUTPUTS_SHOWN = 6
 
 
 def decision_tree(
     tree: DecisionTree, explanation: Explanation | None = None, *, max_leaves: int = 40
 ) -> Figure:
     """Return a tree from left to right, with its leaves coloured by their likeliest action.
+
+    A regression tree's leaves run from blue to red as its first output rises.
 
     Args:
         tree: One tree.
@@ -47,6 +52,7 @@ def decision_tree(
             rows = [down[child.index] for child in shown if child.parent == branch.index]
             down[branch.index] = (rows[0] + rows[-1]) / 2
 
+    tints = _tints([branch for branch in shown if branch.index not in opened])
     width = max(across[index] + len(texts[index]) for index in ends) + 2
     figure, axes = canvas(width * _INCHES_A_LETTER, (len(ends) + 0.6) * _INCHES_A_ROW)
     figure.set_layout_engine("none")
@@ -67,10 +73,9 @@ def decision_tree(
                 zorder=1 + on_path,
             )
             axes.text(bend + 1, y - 0.06, tests[branch.index], va="bottom", **font)
-        tint = [0.75 + part / 4 for part in to_rgb(COLOURS[branch.action % len(COLOURS)])]
         box = {
             "boxstyle": "round,pad=0.35",
-            "facecolor": "white" if branch.index in opened else tint,
+            "facecolor": "white" if branch.index in opened else tints[branch.index],
             "edgecolor": ink,
             "linewidth": thickness,
             "linestyle": "--" if branch.node.children and branch.index not in opened else "-",
@@ -92,6 +97,17 @@ def _visible(every: list[Branch], marked: set[int], most: int) -> tuple[list[Bra
     return [branch for branch in every if branch.parent in opened], opened
 
 
+def _tints(ends: list[Branch]) -> dict[int, list[float]]:
+    """Return a pale colour for each box that has an answer."""
+    firsts = np.array([b.node.means[0] for b in ends if b.node.means is not None])
+    if len(firsts):
+        places = (firsts - firsts.min()) / np.ptp(firsts) if np.ptp(firsts) else [0.5] * len(ends)
+        colours = 0.5 + colormaps["coolwarm"](places)[:, :3] / 2
+    else:
+        colours = 0.75 + np.array([to_rgb(COLOURS[b.action % len(COLOURS)]) for b in ends]) / 4
+    return {branch.index: own for branch, own in zip(ends, colours.tolist(), strict=True)}
+
+
 def _plain(text: str) -> str:
     return label(" ".join(text.split())).replace(r"\$", "$")
 
@@ -106,11 +122,17 @@ def _test_text(branch: Branch) -> str:
 def _box_text(tree: DecisionTree, branch: Branch, opened: bool) -> str:
     if opened:
         return _plain(tree.features.names[branch.node.feature])
+    start = "more tests: " * bool(branch.node.children)
+    if (means := branch.node.means) is not None:
+        pairs = zip(tree.actions, rounded_outputs(tree, means), strict=True)
+        parts = [f"{_plain(name)} = {number}" for name, number in pairs]
+        return f"{start}{_first(parts, _MOST_OUTPUTS_SHOWN)} ({rounded(branch.node.counts[0])})"
     counts = weights(tree, branch)
     parts = [f"{_plain(name)} ({rounded(n)})" for name, n in counts.items()]
     if list(counts.values()) == [1]:
         parts = list(map(_plain, counts))
-    more = ["…"] * (len(parts) > _MOST_ACTIONS_SHOWN)
-    return "more tests: " * bool(branch.node.children) + ", ".join(
-        parts[:_MOST_ACTIONS_SHOWN] + more
-    )
+    return start + _first(parts, _MOST_ACTIONS_SHOWN)
+
+
+def _first(parts: list[str], most: int) -> str:
+    return ", ".join(parts[:most] + ["…"] * (len(parts) > most))

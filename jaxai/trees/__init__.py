@@ -4,8 +4,10 @@ from jaxai.trees.formats.rules import from_rules, to_rules
 from jaxai.trees.formats.storage import load, save
 from jaxai.trees.formats.text import Explanation, explain, to_dot, to_text
 from jaxai.trees.formats.written import build
-from jaxai.trees.induction.examples import Examples, read_examples
+from jaxai.trees.importance import importances
+from jaxai.trees.induction.examples import Examples
 from jaxai.trees.induction.learning import Gains, Validation, cross_validate, fit, fit_forest, gains
+from jaxai.trees.induction.reading import read_examples
 from jaxai.trees.model.tree import DecisionTree, Forest, stack, unstack
 from jaxai.trees.prediction import predict, probabilities, unroll
 
@@ -23,6 +25,7 @@ __all__ = [
     "fit_forest",
     "from_rules",
     "gains",
+    "importances",
     "load",
     "predict",
     "probabilities",

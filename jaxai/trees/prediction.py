@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped
 
 from jaxai.core.errors import InputError
 from jaxai.core.execution import loops, prng
@@ -17,6 +17,7 @@ from jaxai.core.execution.cpu import host_rows
 from jaxai.core.execution.tables import look_up
 from jaxai.core.pytrees import is_traced
 from jaxai.trees.model import acting, precision, walking
+from jaxai.trees.model.arrays import node_answers
 from jaxai.trees.model.nodes import LEAF
 from jaxai.trees.model.tree import (
     DecisionTree,
@@ -32,8 +33,11 @@ _BLENDED_AT_ONCE = 1 << 23
 _MOST_TREES_IN_TURN = 256
 
 
-def predict(model: Model, observations: Any) -> Int[Array, "*trees_and_batch"]:
+def predict(model: Model, observations: Any) -> Shaped[Array, "*trees_and_batch"]:
     """Return the index in `model.actions` of the likeliest action for each observation.
+
+    A regression tree gives its output, or a last axis of outputs if it has several. Outside `jit`,
+    outputs with an offset too large for 32 bits come as NumPy's float64.
 
     A missing value takes every branch, each by its share of the examples. A label that a test
     doesn't know, or an empty branch, gets the answer of all the examples at that test.
@@ -43,11 +47,23 @@ def predict(model: Model, observations: Any) -> Int[Array, "*trees_and_batch"]:
         observations: An array whose last axis holds the features, a mapping from their names to
             values that broadcast, a DataFrame, or a table's path.
     """
-    return _ask(model, observations, likeliest=True)
+    if not (trees := trees_of(model)).is_regression:
+        return _ask(model, observations, likeliest=True)
+    outputs: Any
+    if is_traced(trees) or not np.asarray(trees.low_means).any():
+        outputs = _ask(model, observations, likeliest=False)
+    else:
+        trees, offset = precision.centred(trees)
+        model = Forest(trees) if isinstance(model, Forest) else trees
+        outputs = _ask(model, observations, likeliest=False)
+        outputs = (outputs if is_traced(outputs) else np.asarray(outputs, float)) + offset
+    return outputs[..., 0] if len(trees.actions) == 1 else outputs
 
 
 def probabilities(model: Model, observations: Any) -> Float[Array, "*trees_and_batch actions"]:
     """Return the probability of each action for each observation, given as for `predict`."""
+    if trees_of(model).is_regression:
+        raise InputError("A regression tree gives numbers, with no probabilities. Call `predict`.")
     return _ask(model, observations, likeliest=False)
 
 
@@ -95,7 +111,7 @@ def _answer(
         one = functools.partial(_answer, values=values, likeliest=likeliest, many=many)
         return lax.map(one, model) if many else jax.vmap(one)(model)
     stop = (walking.descend_in_batch if many else walking.descend)(model, values)
-    odds = functools.partial(walking.distribution, model, values, stop)
+    odds = functools.partial(walking.answer, model, values, stop)
     if not (likeliest and many):
         return walking.likeliest(odds()) if likeliest else odds()
     own = look_up(walking.likeliest(jnp.asarray(model.distribution)), stop)
@@ -117,7 +133,7 @@ def _marks_of_block(
 def _from_host(tree: DecisionTree, values: np.ndarray, likeliest: bool) -> Any:
     """Find each row's node by the quick walk. Only those that lack a value need the slow one."""
     nodes = np.arange(len(tree.feature), dtype=np.int32)
-    by_node = walking.likeliest(tree.distribution) if likeliest else tree.distribution
+    by_node = walking.likeliest(tree.distribution) if likeliest else node_answers(tree)
     # A row that stops at a test is marked by a negative number, from which the node is recovered.
     marks = np.where(tree.feature == LEAF, by_node if likeliest else nodes, ~nodes)
     found = host_rows.map_blocks(functools.partial(_marks_of_block, tree, marks), values)
@@ -127,7 +143,8 @@ def _from_host(tree: DecisionTree, values: np.ndarray, likeliest: bool) -> Any:
     answers[stuck] = by_node[stops]
     lacking = np.flatnonzero(np.isnan(values[stuck, tree.feature[stops]]))
     # A row may reach every leaf.
-    for start in range(0, len(lacking), length := max(1, _BLENDED_AT_ONCE // tree.counts.size)):
+    length = max(1, _BLENDED_AT_ONCE // node_answers(tree).size)
+    for start in range(0, len(lacking), length):
         some = lacking[start : start + length]
         blends = walking.blend_on_host(tree, values[stuck[some]], stops[some])
         answers[stuck[some]] = walking.likeliest(blends) if likeliest else blends

@@ -28,8 +28,11 @@ def test_a_threshold_teacher_is_recovered_exactly():
 
 
 @pytest.mark.slow
-def test_continuous_controls_become_a_few_settings():
-    tree = learn.distill(Tug(), KEY, BySeat(), 3, rounds=1).tree
+def test_continuous_controls_become_a_regression_tree():
+    found = learn.distill(Tug(), KEY, BySeat(), 8, rounds=1)
+    tree = found.tree
+    assert tree.is_regression and tree.actions == Tug().actions.names
+    assert (tree.num_leaves, found.agreement[0]) == (3, 1)
     np.testing.assert_allclose(rollout(Tug(), KEY, tree, 2).returns, [[-2, 1, 4]] * 2)
 
 

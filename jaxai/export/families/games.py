@@ -55,7 +55,11 @@ def implied_by(agent: Agent) -> Environment:
             raise InputError(f"Only its game knows the labels of {quote(name)}. {_REMEDY}")
         if name != TIME:
             features.setdefault(name, Feature(name, 0, 1) if sign in BOOLEAN else Feature(name))
-    return Named(Features(*features.values()), tuple(dict.fromkeys(_actions(agent))))
+    actions = dict.fromkeys(_actions(agent))
+    names = tuple(one for one in actions if isinstance(one, str))
+    if 0 < len(names) < len(actions):
+        raise InputError(f"Some of its parts name actions, and others set controls. {_REMEDY}")
+    return Named(Features(*features.values()), names or Features(*actions))
 
 
 def ranges_of(variables: Mapping[str, Variable]) -> Features:
@@ -84,7 +88,10 @@ def _comparisons(part: Any) -> list[tuple[str, str, str]]:
     return [one for way in ways for alternative in way.when.alternatives for one in alternative]
 
 
-def _actions(agent: Agent) -> list[str]:
+def _actions(agent: Agent) -> list[str | Feature]:
+    """Return the names of actions, and a feature for each control."""
+    if isinstance(agent, Model) and agent.is_regression:
+        return [Feature(name) for name in agent.actions]
     if isinstance(agent, StateMachine | FuzzyStateMachine):
         return [action for state in agent._states for action in _actions(state.behaviour)]
     if isinstance(agent, FixedAction | Model):

@@ -29,6 +29,7 @@ from jaxai.export.routines import trees as routines
 from jaxai.trees import DecisionTree, Forest, unstack
 from jaxai.trees.formats.text import Branch, branches, in_short
 from jaxai.trees.model import acting, precision
+from jaxai.trees.model.arrays import node_answers
 
 _MOST_LEVELS = 12  # in one function
 _MOST_NODES = 2000  # likewise, since some compilers stop optimising a long one
@@ -42,17 +43,26 @@ def write(model: DecisionTree | Forest, code: Code, part: Part) -> Decision:
         sum(tree.num_nodes for tree in trees) * (len(first.actions) + len(routines.COLUMNS))
     )
     number, answers = part.listed(model, code), part.actions
-    if first.actions != part.env.actions:
+    if first.actions != part.env.actions and not first.is_regression:
         answers = builder.enumeration(
             "_".join([*name, "answer"]), "A tree's answers.", first.actions
         )
     values = {feature.name: _value(feature, first, code, part) for feature in first.features}
     nodes, routes, roots = _tables(trees, code, name)
-    certain = len(trees) == 1 and not first.sample
+    certain = len(trees) == 1 and not first.sample and not first.is_regression
     stops = [
         _Ifs(tree, values, answers if certain else None, root, number, name).called(code)
         for tree, root in zip(trees, roots, strict=True)
     ]
+    if first.is_regression:
+        count, given = len(first.actions), _as_array(values, first, code, name)
+        means = code.scratch([*name, "means"], count)
+        with code.loop(count) as i:
+            code.assign(means[i], 0)
+        for stop in stops:
+            code.add("do", call(routines.add_answer, nodes, routes, count, stop, given, 1.0, means))
+        sums = [means[place] for place in acting.outputs_for(first, part.env)]
+        return [single(one / float(len(trees)) if len(trees) > 1 else one) for one in sums]
     moves = acting.moves_in(first, part.env)
     table = None
     if answers is not part.actions:
@@ -153,11 +163,12 @@ def _tables(
             np.bincount(parent[1:], minlength=count),
             np.where(parent >= 0, parent + root, -1),
         ]
-        odds = expressions.all_shortened(np.column_stack([share, tree.distribution[:count]]))
-        blocks.append(np.column_stack([*columns, odds]))
+        numbers = expressions.all_shortened(np.column_stack([share, node_answers(tree)[:count]]))
+        blocks.append(np.column_stack([*columns, numbers]))
         routes += tree.routes[: (route + sizes[feature])[route >= 0].max(initial=0)].tolist()
         roots.append(root + count)
-    about = f"A row for each node: {', '.join(routines.COLUMNS)}, and the odds of each answer."
+    rest = "the mean of each output" if trees[0].is_regression else "the odds of each answer"
+    about = f"A row for each node: {', '.join(routines.COLUMNS)}, and {rest}."
     nodes = code.builder.table([*name, "nodes"], about, np.concatenate(blocks))
     about = "At each test of a category, the branch that each label takes."
     return nodes, code.builder.table([*name, "routes"], about, routes or [-1]), roots[:-1]

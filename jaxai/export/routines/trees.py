@@ -4,7 +4,7 @@ import math
 
 from jaxai.export.routines.numbers import Buffer, Values, maximum, single
 
-# A node's row. The odds of each answer follow these columns.
+# A node's row. The odds of each answer, or the mean of each output, follow these columns.
 COLUMNS = ("feature", "threshold", "routes", "first child", "children", "parent", "share")
 NUMBER, WIDE_NUMBER = -1, -2  # in place of routes
 _ODDS = len(COLUMNS)
@@ -33,26 +33,26 @@ def descend(nodes: Values, routes: Values, count: int, start: int, values: Value
     return node
 
 
-def add_odds(
+def add_answer(
     nodes: Values,
     routes: Values,
     count: int,
     start: int,
     values: Values,
     share: float,
-    odds: Buffer,
+    sums: Buffer,
 ) -> None:
-    """Add the odds below a node. A missing value takes every branch, each by its share."""
+    """Add the odds or means below a node. A missing value takes every branch, each by its share."""
     row = descend(nodes, routes, count, start, values) * (_ODDS + count)
     shared = 0.0
     if nodes[row] >= 0.0 and math.isnan(values[int(nodes[row])]):
         for child in range(int(nodes[row + 3]), int(nodes[row + 3] + nodes[row + 4])):
             own = nodes[child * (_ODDS + count) + 6]
             shared += own
-            add_odds(nodes, routes, count, child, values, share * own, odds)
+            add_answer(nodes, routes, count, child, values, share * own, sums)
     if shared == 0.0:
         for answer in range(count):
-            odds[answer] += share * nodes[row + _ODDS + answer]
+            sums[answer] += share * nodes[row + _ODDS + answer]
 
 
 def add_legal_odds(
@@ -69,7 +69,7 @@ def add_legal_odds(
     for answer in range(count):
         own[answer] = 0.0
     node = descend(nodes, routes, count, start, values)
-    add_odds(nodes, routes, count, node, values, 1.0, own)
+    add_answer(nodes, routes, count, node, values, 1.0, own)
     while node >= 0:
         total = 0.0
         for answer in range(count):

@@ -96,10 +96,11 @@ class Study(Settings):
     def compiled_calls(self, key: PRNGKeyArray) -> list[Callable[[], Any]]:
         """Return calls that need the same programs as the study does."""
         student = padded(stand_in(self.environment.built))
-        calls = [lambda: self.returns(key), lambda: self._learn(key, 1)]
-        return calls + [lambda: self.returns(key, student)] * isinstance(
-            student, trees.DecisionTree
-        )
+        return [
+            lambda: self.returns(key),
+            lambda: self._learn(key, 1),
+            lambda: self.returns(key, student),
+        ]
 
     def _learn(self, key: PRNGKeyArray, max_leaves: int) -> learn.Distilled:
         options = {name: getattr(self, name) for name in _DEFAULTS}
@@ -177,7 +178,8 @@ def _headline(rows: list[Row]) -> Table:
     columns = ["Study", "Agent", *matches.RETURN_COLUMNS, "Against teacher", "Agreement"]
     caption = (
         "All agents play the same fresh seeds. A tree's return is given as a share of the "
-        "teacher's, or as a difference. Agreement is how often the teacher would play its move."
+        "teacher's, or as a difference. Agreement is how often the teacher would play its move, "
+        "or set each control to within a tenth of its range."
     )
     return Table(columns, list(map(cells, rows)), caption, labels=2)
 

@@ -28,7 +28,7 @@ class _Rule(NamedTuple):
 
 
 def to_rules(tree: DecisionTree) -> str:
-    """Return a rule for each leaf, one on a line, with the weights of its actions."""
+    """Return a rule for each leaf, one on a line, with its weights in brackets."""
     lines, path = [], list[str]()
     for branch in branches(tree):
         path[branch.depth :] = [str(branch.condition)] if branch.condition is not None else []

@@ -14,8 +14,8 @@ from jaxai.core.features import Feature, Features
 from jaxai.files.text import read_json, reading, require_free, write_file
 from jaxai.trees.formats import written
 from jaxai.trees.formats.rules import from_rules
-from jaxai.trees.induction.examples import MOST_WEIGHT, require_actions
-from jaxai.trees.model.conditions import held, number_text
+from jaxai.trees.induction.examples import MOST_TARGET, MOST_WEIGHT, require_actions
+from jaxai.trees.model.conditions import held, mean_text, number_text
 from jaxai.trees.model.nodes import MOST_TREES, Node
 from jaxai.trees.model.precision import PreciseFeature
 from jaxai.trees.model.tree import (
@@ -37,6 +37,7 @@ MOST_BYTES = 256 << 20
 
 _KIND = "jaxai tree"
 _FIELDS = ("target", "sample", "feedback")
+_TINY = 1e-38
 _YAML = (".yaml", ".yml")
 
 
@@ -48,9 +49,12 @@ def save(model: Model, path: str | Path, *, overwrite: bool = False) -> None:
         raise InputError(f"{path}: a tree is saved as JSON. End the name with .json.")
     require_free(path, overwrite)
     trees = trees_of(model)
-    head = {"format": _KIND, "format_version": FORMAT_VERSION}
+    head: dict[str, Any] = {"format": _KIND, "format_version": FORMAT_VERSION}
     head |= {name: getattr(trees, name) for name in _FIELDS}
-    head |= {"features": {f.name: _described(f) for f in trees.features}, "actions": trees.actions}
+    head["features"] = {feature.name: _described(feature) for feature in trees.features}
+    head["outputs" if trees.is_regression else "actions"] = trees.actions
+    if trees.is_regression:
+        head["scales"] = [float(number_text(one)) for one in np.asarray(unstack(model)[0].scales)]
     lines = [f"  {_json(key)}: {_json(value)}" for key, value in head.items()]
     bodies = [
         "[\n    " + ",\n    ".join(_json(_entry(n, tree)) for n in to_nodes(tree)) + "\n  ]"
@@ -76,6 +80,12 @@ def _described(feature: Feature) -> Any:
 
 
 def _entry(node: Node, tree: DecisionTree) -> dict[str, Any]:
+    if not node.children and node.means is not None:
+        means = [
+            float(mean_text(*pair))
+            for pair in zip(node.means, np.asarray(tree.scales), strict=True)
+        ]
+        return {"means": means, "weight": float(number_text(node.counts[0]))}
     if not node.children:
         return {"counts": [float(number_text(count)) if count else 0 for count in node.counts]}
     name = tree.features.names[node.feature]
@@ -104,20 +114,32 @@ def _from_json(content: Any) -> Model:
     if (version := content.get("format_version")) != FORMAT_VERSION:
         raise InputError(f"Its format is {quote(version)}, not {FORMAT_VERSION}. Upgrade jaxai.")
     features = written.as_features(content["features"])
-    actions = require_actions(content["actions"])
+    regression = "outputs" in content
+    actions = require_actions(content["outputs" if regression else "actions"])
     written.require_fields(features, actions, fields := {key: content[key] for key in _FIELDS})
+    if regression:
+        scales = fields["scales"] = np.array(content["scales"], float)
+        if (
+            scales.shape != (len(actions),)
+            or not _TINY <= scales.min() <= scales.max() <= MOST_TARGET
+        ):
+            raise InputError("Its scales are damaged. Use another copy.")
     listed = content["forest"] if "forest" in content else [content["nodes"]]
     if not 0 < len(listed) <= MOST_TREES:
         raise InputError(f"A forest may have 1 to {MOST_TREES:,} trees. Use another copy.")
     require_stack_size(len(listed), max(map(len, listed)), len(actions))
     trees = [
-        from_nodes(_linked(entries, features, len(actions)), features, actions, **fields)
+        from_nodes(
+            _linked(entries, features, len(actions), regression), features, actions, **fields
+        )
         for entries in listed
     ]
     return Forest(stack(trees)) if "forest" in content else trees[0]
 
 
-def _linked(entries: list[dict[str, Any]], features: Features, actions: int) -> Node:
+def _linked(
+    entries: list[dict[str, Any]], features: Features, actions: int, regression: bool
+) -> Node:
     """Link nodes that are listed a level at a time."""
     require_size(len(entries), actions)
     # An editor may compose the accents of one mention of a name, and not of another.
@@ -126,9 +148,19 @@ def _linked(entries: list[dict[str, Any]], features: Features, actions: int) -> 
         if "feature" in entry and entry["feature"] not in features:
             name = unicodedata.normalize("NFC", entry["feature"])
             entry["feature"] = by_name.get(name, name)
-    nodes, taken = [Node(np.zeros(actions)) for _ in entries], 1
+    nodes, taken = [Node(np.zeros(1 if regression else actions)) for _ in entries], 1
     for index, (node, entry) in enumerate(zip(nodes, entries, strict=True)):
-        if "counts" in entry:
+        if regression and "means" in entry:
+            node.counts, node.means = (
+                np.array([entry["weight"]], float),
+                np.array(entry["means"], float),
+            )
+            sound = node.counts.shape == (1,) and 0 <= node.counts[0] <= MOST_WEIGHT
+            sound = (
+                sound and node.means.shape == (actions,) and abs(node.means).max() <= MOST_TARGET
+            )
+            branches = 0
+        elif "counts" in entry and not regression:
             node.counts, branches = np.array(entry["counts"], float), 0
             sound = node.counts.shape == (actions,) and node.counts.min() >= 0
             sound = sound and node.counts.sum() <= MOST_WEIGHT

@@ -4,10 +4,11 @@ import dataclasses
 import html
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from jaxai.core import display
 from jaxai.core.errors import InputError
@@ -16,15 +17,18 @@ from jaxai.trees.model.conditions import (
     Condition,
     branch_conditions,
     conclusion_text,
+    mean_text,
     name_text,
+    number_text,
     value_text,
 )
 from jaxai.trees.model.nodes import Node
 from jaxai.trees.model.tree import DecisionTree, Model, require_tree, to_nodes, unstack
 from jaxai.trees.observations import as_observations
-from jaxai.trees.prediction import probabilities
+from jaxai.trees.prediction import predict, probabilities
 
 _MOST_LINES_SHOWN = 60
+_DIGITS, _MOST_DIGITS = 4, 14  # of a mean, for people to read
 
 
 class Branch(NamedTuple):
@@ -36,7 +40,7 @@ class Branch(NamedTuple):
         parent: Its parent's place, or -1.
         depth: The number of tests above its parent. For the root, 0.
         condition: What leads to it from its parent. For the root, None.
-        action: The index of its likeliest action.
+        action: The index of its likeliest action. In a regression tree, 0.
     """
 
     node: Node
@@ -73,6 +77,9 @@ def weights(tree: DecisionTree, branch: Branch) -> dict[str, float]:
 
 def in_full(tree: DecisionTree, branch: Branch) -> str:
     """Return a leaf's answer with every digit, so that it reads back the same."""
+    if (means := branch.node.means) is not None:
+        texts = map(mean_text, means, np.asarray(tree.scales))
+        return f"{_settings(tree, texts)} ({number_text(branch.node.counts[0])})"
     return conclusion_text(weights(tree, branch))
 
 
@@ -81,8 +88,23 @@ def rounded(weight: float) -> str:
     return f"{weight:.2g}" if weight < 0.1 else f"{weight:.2f}".rstrip("0").rstrip(".")
 
 
+def _settings(tree: DecisionTree, numbers: Iterable[str]) -> str:
+    pairs = zip(tree.actions, numbers, strict=True)
+    return ", ".join(f"{name_text(name)} = {number}" for name, number in pairs)
+
+
+def rounded_outputs(tree: DecisionTree, outputs: Float[np.ndarray, " outputs"]) -> list[str]:
+    """Return outputs for people to read: four digits, and those that an offset takes up."""
+    offsets = np.log10(np.maximum(abs(outputs.astype(float)) / np.asarray(tree.scales), 1))
+    digits = np.minimum(_DIGITS + offsets.astype(int), _MOST_DIGITS)
+    pairs = zip(outputs.tolist(), digits.tolist(), strict=True)
+    return [repr(float(f"{value:.{n}g}") + 0.0).removesuffix(".0") for value, n in pairs]
+
+
 def in_short(tree: DecisionTree, branch: Branch) -> str:
     """Return a leaf's answer for people to read."""
+    if (means := branch.node.means) is not None:
+        return f"{_settings(tree, rounded_outputs(tree, means))} ({rounded(branch.node.counts[0])})"
     counts = weights(tree, branch)
     if list(counts.values()) == [1]:
         return name_text(*counts)
@@ -90,7 +112,7 @@ def in_short(tree: DecisionTree, branch: Branch) -> str:
 
 
 def to_text(tree: DecisionTree) -> str:
-    """Return a line for each branch, indented by its depth. A leaf has its actions' weights."""
+    """Return a line for each branch, indented by its depth. A leaf has weights in brackets."""
     return "\n".join(_lines(tree))
 
 
@@ -142,16 +164,20 @@ class Explanation:
     Attributes:
         steps: A sentence for each test on the way.
         nodes: The nodes on the way, from the root.
-        action: The likeliest action.
+        action: The likeliest action, or a regression tree's outputs as text.
         probabilities: The probability of each action that has one.
+        outputs: The value of each of a regression tree's outputs.
     """
 
     steps: tuple[str, ...]
     nodes: tuple[int, ...]
     action: str
     probabilities: dict[str, float]
+    outputs: dict[str, float] = dataclasses.field(default_factory=dict, kw_only=True)
 
     def __str__(self) -> str:
+        if self.outputs:
+            return "\n".join([*self.steps, f"so {self.action}"])
         odds = ", ".join(f"{name_text(name)} {p:.0%}" for name, p in self.probabilities.items())
         return "\n".join([*self.steps, f"so {name_text(self.action)} ({odds})"])
 
@@ -178,6 +204,11 @@ def explain(tree: DecisionTree, observation: Any) -> Explanation:
         shown = "" if node.routes else f", being {value_text(value, feature)}"
         steps.append(f"{branch_conditions(node, feature)[branch]}{shown}")
         path.append(int(tree.first_child[path[-1]]) + branch)
+    if tree.is_regression:
+        found = np.asarray(predict(tree, values)).reshape(-1)
+        outputs = dict(zip(tree.actions, found.tolist(), strict=True))
+        text = _settings(tree, rounded_outputs(tree, found))
+        return Explanation(tuple(steps), tuple(path), text, {}, outputs=outputs)
     odds = np.asarray(probabilities(tree, values))
     named = {tree.actions[a]: float(odds[a]) for a in np.argsort(-odds, kind="stable") if odds[a]}
     return Explanation(tuple(steps), tuple(path), tree.actions[walking.likeliest(odds)], named)

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution.cpu.host_rows import in_threads
-from jaxai.trees.induction.examples import ANY_CODE, MOST_LABELS, Examples
+from jaxai.trees.induction.examples import ANY_CODE, MOST_LABELS, MOST_TARGET, Examples, as_numbers
 from jaxai.trees.model.nodes import Node
 from jaxai.trees.model.precision import are_precise
 
@@ -51,13 +51,18 @@ class Bins:
     """Each value as the number of its bin, and the layout of a histogram's cells.
 
     A feature has a cell for each bin, and then one for missing values. A category has one more,
-    for don't-cares. The numeric features come first, all with `width` cells.
+    for don't-cares. The numeric features come first, all with `width` cells. A cell holds the
+    weight of each action, or for regression, the weight and then each output's weighted sum.
 
     Attributes:
         weight: The weight of all the examples.
+        terms: For regression, what each row adds to a cell: 1, and its standardised targets.
+        scales: For regression, what each target is divided by in `terms`.
+        channels: How many numbers a cell holds.
         sizes: Each feature's number of bins, which is also its code for a missing value.
         starts: Each feature's first cell.
         edges: For a numeric feature, the greatest value in each bin.
+        lows: Likewise, the least.
         coarse: For each numeric feature in turn, the bins that a threshold may yet divide, since
             they hold several values. With `max_bins`, there are none.
         by_feature: The codes, a feature at a time, for dividing rows.
@@ -66,8 +71,12 @@ class Bins:
         whole: Whether each feature sends every row down a single branch.
     """
 
-    def __init__(self, examples: Examples, max_bins: int | None) -> None:
+    def __init__(self, examples: Examples, max_bins: int | None, scales: Any = None) -> None:
         self.examples, self.weight, rows = examples, examples.weights.sum(), len(examples)
+        self.channels = len(examples.actions) + examples.is_regression
+        self.terms = self.scales = None
+        if examples.is_regression:
+            self.terms, self.scales = _standardised(examples, scales)
         self.sizes = np.array([len(feature.labels) for feature in examples.features])
         if self.sizes.max() > MOST_LABELS:
             raise InputError(f"A feature may have {MOST_LABELS:,} labels. Group some.")
@@ -75,11 +84,11 @@ class Bins:
         most = max_bins or (rows if rows <= MOST_EXACT_ROWS else USUAL_BINS)
         self._dtypes = [float if p else np.float32 for p in are_precise(examples.features)]
         coded = in_threads(lambda index: self._coded(index, most), range(len(self.sizes)), rows)
-        self.edges, self.by_feature, several = map(list, zip(*coded, strict=True))
+        self.edges, self.by_feature, self.lows = map(list, zip(*coded, strict=True))
         self.width = 1 + max([1, *map(len, self.edges)])
         self.coarse = np.zeros((len(self.numeric), self.width), bool)
-        for place, flags in enumerate(several[n] for n in self.numeric if not max_bins):
-            self.coarse[place, : len(flags)] = flags
+        for place, index in enumerate([] if max_bins else self.numeric.tolist()):
+            self.coarse[place, : len(self.edges[index])] = self.lows[index] < self.edges[index]
         self.missing, self.whole = np.zeros((2, len(self.sizes)), bool)
         for index, codes in enumerate(self.by_feature):
             own = self.sizes[index] or len(self.edges[index])
@@ -103,12 +112,12 @@ class Bins:
         return max(self.width - 1, int(self.sizes[self.categorical].max(initial=0)) + 1)
 
     def _coded(self, index: int, most: int) -> tuple[np.ndarray, ...]:
-        """Return a feature's edges, each row's code, and whether each bin has several values."""
+        """Return a feature's edges, each row's code, and each bin's least value."""
         # A copy, and no minus zero.
         column = np.add(self.examples.values[:, index], 0, dtype=self._dtypes[index])
         if size := int(self.sizes[index]):
             codes = np.where(column == ANY_CODE, size + 1, np.nan_to_num(column, nan=size))
-            return column[:0], codes.astype(np.min_scalar_type(size + 1)), np.zeros(0, bool)
+            return column[:0], codes.astype(np.min_scalar_type(size + 1)), column[:0]
         ordered = np.sort(column)
         ordered = ordered[: np.searchsorted(ordered, np.float32(np.nan))]
         if len(ordered) and np.isinf(ordered[[0, -1]]).any():
@@ -123,7 +132,7 @@ class Bins:
             small[abs(small) < _TINY], column[abs(column) < _TINY] = 0, 0
         edges = _edges(ordered, most)
         firsts = np.append(0, ordered.searchsorted(edges, "right"))[:-1]
-        return edges, _bin_numbers(column, edges), ordered[firsts] < edges
+        return edges, _bin_numbers(column, edges), ordered[firsts]
 
     def values(self, feature: int, rows: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
         """Return some rows' values of a number, as they were binned."""
@@ -132,9 +141,25 @@ class Bins:
         return values
 
     def counts(self, part: Part) -> Float[np.ndarray, " actions"]:
-        """Return the weight of each action in a part."""
+        """Return one cell for all of a part."""
+        if self.terms is not None:
+            return np.einsum("r,rc->c", part.weights, self.terms.take(part.rows, axis=0))
         labels = self.examples.labels.take(part.rows)
         return np.bincount(labels, part.weights, len(self.examples.actions))
+
+    def tally(
+        self, part: Part, places: Int[np.ndarray, " rows"], size: int
+    ) -> Float[np.ndarray, "channels size"]:
+        """Return a row of cells, given the place of each of a part's rows in it."""
+        if self.terms is not None:
+            terms = self.terms.take(part.rows, axis=0).T * part.weights
+            return np.array([np.bincount(places, one, size) for one in terms])
+        index = self.examples.labels.take(part.rows) * np.int64(size) + places
+        return np.bincount(index, part.weights, self.channels * size).reshape(self.channels, -1)
+
+    def weigh(self, cells: Float[np.ndarray, " channels *rest"]) -> Float[np.ndarray, "*rest"]:
+        """Return the weight in each cell."""
+        return cells.sum(0) if self.terms is None else cells[0]
 
     def divide(self, node: Node, part: Part) -> list[Part]:
         """Send a part down a learned node's branches.
@@ -144,6 +169,8 @@ class Bins:
         codes, size = self.by_feature[node.feature].take(part.rows), int(self.sizes[node.feature])
         whole, unknown = self.whole[node.feature], []
         if node.routes:
+            if self.terms is not None:  # the labels are in two groups
+                codes, size = np.array([*node.routes, 2], np.uint8).take(codes), 2
             order = np.argsort(codes, kind="stable")
             ends = np.searchsorted(codes.take(order), np.arange(size + 3)).tolist()
             *places, lacking, either = (order[a:b] for a, b in itertools.pairwise(ends))
@@ -151,6 +178,7 @@ class Bins:
         else:
             edges = self.edges[node.feature]
             last = int(edges.searchsorted(edges.dtype.type(node.threshold)))
+            last -= bool(node.threshold < self.lows[node.feature][last])
             low = codes <= last
             if node.threshold < edges[last]:
                 inside = np.flatnonzero(codes == last)
@@ -168,6 +196,31 @@ class Bins:
                     for own, share in zip(parts, shares, strict=True)
                 ]
         return parts
+
+
+def _standardised(
+    examples: Examples, given: Any
+) -> tuple[Float[np.ndarray, "rows channels"], Float[np.ndarray, " outputs"]]:
+    """Centre and scale the targets, so that no offset cancels digits and no unit counts more."""
+    shares = examples.weights / examples.weights.sum()
+    terms = np.ones((len(examples), 1 + len(examples.actions)))
+    scales = np.ones(len(examples.actions))
+    if given is not None:
+        given = as_numbers(given, float)
+        if (
+            given.shape not in ((), scales.shape)
+            or not _TINY <= given.min() <= given.max() <= MOST_TARGET
+        ):
+            raise InputError(f"Give one scale above 0, or one for each of {len(scales)} outputs.")
+        scales *= given
+    for index, targets in enumerate(examples.labels.T):
+        # Counted from one of its values, a constant target is exactly 0.
+        gaps = targets - targets[shares.argmax()]
+        gaps -= np.einsum("r,r", shares, gaps)
+        if given is None and (deviation := np.einsum("r,r,r", shares, gaps, gaps) ** 0.5) >= _TINY:
+            scales[index] = deviation
+        terms[:, 1 + index] = gaps / scales[index]
+    return terms, scales
 
 
 def _edges(ordered: Float[np.ndarray, " rows"], most: int) -> Float[np.ndarray, " bins"]:

@@ -1,4 +1,4 @@
-"""The histogram that a split is chosen from: the weight of each action in each bin."""
+"""The histogram that a split is chosen from: the sums over the rows in each bin."""
 
 import functools
 from collections.abc import Sequence
@@ -19,17 +19,19 @@ _MOST_ROWS_A_CALL = 1 << 16
 _ROWS_A_TURN = 256
 
 
-def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "actions parts cells"]:
+def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "channels parts cells"]:
     """Return a histogram for each part."""
-    shape = (len(bins.examples.actions), len(parts), bins.cells)
-    size, features = int(np.prod(shape)), len(bins.sizes)
-    room = max(ROOM, 1 << (size - 1).bit_length())
+    # A row adds to one action's channel, or for regression to all, which then lie side by side.
+    apart, together = (bins.channels, 1) if bins.terms is None else (1, bins.channels)
+    size, features = apart * len(parts) * bins.cells, len(bins.sizes)
+    room = max(ROOM // together, 1 << (size - 1).bit_length())
     turns = min(_CODES_A_CALL // features, _MOST_ROWS_A_CALL) // _ROWS_A_TURN
     length = max(turns, 1) * _ROWS_A_TURN
     rows, weights = Part.join(parts) if len(parts) > 1 else parts[0]
-    places = bins.examples.labels.take(rows) * np.int32(len(parts) * bins.cells)
     own_starts = np.arange(len(parts), dtype=np.int32) * np.int32(bins.cells)
-    places += np.repeat(own_starts, [len(part.rows) for part in parts])
+    places = np.repeat(own_starts, [len(part.rows) for part in parts])
+    if bins.terms is None:
+        places += bins.examples.labels.take(rows) * np.int32(len(parts) * bins.cells)
 
     def padded(some: np.ndarray) -> np.ndarray:
         if len(some) == length:
@@ -39,14 +41,17 @@ def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "actions parts
         return block
 
     # In 64 bits, sums of fractions are near enough for ties not to depend on the order of rows.
-    total = np.zeros(size)
+    total = np.zeros(size if bins.terms is None else (size, together))
     with jax.enable_x64(True), placement.on_host():
         for start in range(0, len(rows), length):
             block = slice(start, start + length)
             codes = bins.by_row.take(rows[block], axis=0)
-            arrays = map(padded, (codes, places[block], weights[block]))
+            added = weights[block]
+            if bins.terms is not None:
+                added = bins.terms.take(rows[block], axis=0) * added[:, None]
+            arrays = map(padded, (codes, places[block], added))
             total += np.asarray(_histogram(room, len(codes), bins.starts, *arrays))[:size]
-    return total.reshape(shape)
+    return np.ascontiguousarray(total.T).reshape(bins.channels, len(parts), bins.cells)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -56,8 +61,8 @@ def _histogram(
     starts: Int[Array, " features"],
     codes: Int[Array, "length features"],
     places: Int[Array, " length"],
-    weights: Float[Array, " length"],
-) -> Float[Array, " room"]:
+    weights: Float[Array, " length *channels"],
+) -> Float[Array, " room *channels"]:
     step = _ROWS_A_TURN
 
     def add(turn: Array, histogram: Array) -> Array:
@@ -68,4 +73,5 @@ def _histogram(
         cells = histogram.at[place[:, None] + starts + code]
         return cells.add(weight[:, None], mode="promise_in_bounds", wrap_negative_indices=False)
 
-    return lax.fori_loop(0, (rows + step - 1) // step, add, jnp.zeros(room, weights.dtype))
+    empty = jnp.zeros((room, *weights.shape[1:]), weights.dtype)
+    return lax.fori_loop(0, (rows + step - 1) // step, add, empty)

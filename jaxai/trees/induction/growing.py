@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxai.core.errors import InputError
-from jaxai.trees.induction import counting, refining, splits
+from jaxai.trees.induction import counting, refining, splits, variance
 from jaxai.trees.induction.bins import Bins, Part, in_threads
 from jaxai.trees.induction.options import Options
 from jaxai.trees.model.nodes import Node
@@ -37,13 +37,13 @@ class _Family:
     part: Part
     tree: int
     spent: tuple[int, ...] = ()
-    histogram: Float[np.ndarray, "actions cells"] | None = None
+    histogram: Float[np.ndarray, "channels cells"] | None = None
 
 
 def grow(bins: Bins, parts: Sequence[Part], options: Options) -> list[Node]:
     """Return an unpruned tree for each part."""
     actions = len(bins.examples.actions)
-    if actions * bins.cells > MOST_CELLS:
+    if bins.channels * bins.cells > MOST_CELLS:
         raise InputError(
             f"Features times bins times actions may be {MOST_CELLS:,}. Lower max_bins, or leave "
             "out some features."
@@ -65,19 +65,22 @@ def grow(bins: Bins, parts: Sequence[Part], options: Options) -> list[Node]:
         batches = _batches(bins, families)
         grown = in_threads(lambda batch: _split_children(bins, batch, options), batches, rows)
         gains |= {family.parent: gain for batch in grown for family, gain in batch}
-        if options.max_leaves:
-            for root in roots:
-                _keep_best(root, gains, options.max_leaves)
-        families = [family for batch in grown for family, _ in batch if family.parent.children]
+        families = [family for batch in grown for family, _ in batch]
+        if most := options.max_leaves:
+            kept = set().union(*(_keep_best(bins, root, gains, most) for root in roots))
+            families = [family for family in families if family.parent in kept]
         for family in families:
             sizes[family.tree] += len(family.parent.children)
         if not options.max_leaves or options.max_leaves > sizes.max():
             require_size(int(sizes.max()), actions, depth * bool(families))
+    if options.is_regression:
+        for root, part in zip(roots, parts, strict=True):
+            variance.finish(bins, root, part)
     return roots
 
 
 def _nodes_a_count(bins: Bins) -> int:
-    return max(1, counting.ROOM // (len(bins.examples.actions) * bins.cells))
+    return max(1, counting.ROOM // (bins.channels * bins.cells))
 
 
 def _batches(bins: Bins, families: list[_Family]) -> Iterator[list[_Family]]:
@@ -94,9 +97,9 @@ def _batches(bins: Bins, families: list[_Family]) -> Iterator[list[_Family]]:
 
 def _is_open(node: Node, options: Options) -> bool:
     counts = node.counts.tolist()
-    weight = sum(counts)
+    weight = counts[0] if options.is_regression else sum(counts)
     enough = weight >= 2 * options.least_weight * (1 - splits.SMALL)
-    return enough and weight - max(counts) > 1e-9 * weight
+    return enough and (options.is_regression or weight - max(counts) > 1e-9 * weight)
 
 
 def _histograms(
@@ -104,13 +107,16 @@ def _histograms(
 ) -> Iterator[tuple[list[tuple[_Family, Node, Part]], splits.Histograms]]:
     """Yield the children that are worth splitting, some at a time, with their histograms."""
     members: list[tuple[_Family, Node, Part]] = []
-    derived = []
+    derived, closed = [], set[Node]()
     for family in families:
         children = family.parent.children
         wanted = [_is_open(child, options) for child in children]
         if not any(wanted):
             continue
         parts = bins.divide(family.parent, family.part) if len(children) > 1 else [family.part]
+        if options.is_regression:
+            wanted = [w and variance.varies(bins, p) for w, p in zip(wanted, parts, strict=True)]
+        closed.update(child for child, w in zip(children, wanted, strict=True) if not w)
         own = [(family, child, part) for child, part in zip(children, parts, strict=True)]
         largest = max(range(len(parts)), key=lambda branch: len(parts[branch].rows))
         if family.histogram is not None and wanted[largest] and len(own) <= _nodes_a_count(bins):
@@ -129,24 +135,28 @@ def _histograms(
         histograms = counting.count(bins, parts)
         for place, siblings, whole in derived:
             rest = whole - histograms[:, siblings].sum(1)
-            histograms[:, place] = np.where(rest > 1e-9 * whole, rest, 0)
-        kept = [place for place, (_, node, _) in enumerate(some) if _is_open(node, options)]
+            weights = slice(1 if options.is_regression else None)  # sums may be negative
+            histograms[:, place] = np.where(rest[weights] > 1e-9 * whole[weights], rest, 0)
+        kept = [place for place, (_, node, _) in enumerate(some) if node not in closed]
         yield [some[k] for k in kept], histograms[:, kept] if len(kept) < len(some) else histograms
 
 
 def _split_children(
     bins: Bins, families: list[_Family], options: Options
 ) -> list[tuple[_Family, float]]:
-    """Split what can be split, and return the new families, each with the bits that it gains."""
-    grown = []
+    """Split what can be split, and return the new families, each with what it gains in all."""
+    grown, criterion = [], variance if options.is_regression else splits
     for members, histograms in _histograms(bins, families, options):
-        scores = splits.score(bins, histograms, options)
-        spent = np.zeros(scores.gain.shape, bool)
-        for place, (family, _, _) in enumerate(members):
-            spent[place, family.spent] = True
+        scores = criterion.score(bins, histograms, options)
         parts = [part for _, _, part in members]
         exact = refining.score_crowded(bins, histograms, parts, scores, options)
-        chosen = splits.choose(bins, scores, spent, options).tolist()
+        if options.is_regression:
+            chosen = variance.choose(scores).tolist()
+        else:
+            spent = np.zeros(scores.gain.shape, bool)
+            for place, (family, _, _) in enumerate(members):
+                spent[place, family.spent] = True
+            chosen = splits.choose(bins, scores, spent, options).tolist()
         exact |= refining.refine(bins, histograms, parts, scores, chosen, exact, options)
         for place, feature in enumerate(chosen):
             if feature < 0:
@@ -154,26 +164,29 @@ def _split_children(
             (family, node, part), histogram = members[place], histograms[:, place]
             if test := exact.get((place, feature)):
                 node.threshold = test.threshold
-                splits.give_branches(node, feature, test.branches, test.lacking)
+                splits.give_branches(bins, node, feature, test.branches, test.lacking)
             else:
-                splits.split(bins, node, histogram, feature, int(scores.cut[place, feature]))
+                criterion.split(bins, node, histogram, feature, int(scores.cut[place, feature]))
             # Kept only where it takes less memory than the rows do.
             kept = histogram.copy() if len(part.rows) * len(bins.sizes) > histogram.size else None
             above = family.spent + (feature,) * bool(node.routes)
-            gain = float(scores.gain[place, feature] * node.counts.sum())
+            gain = float(scores.gain[place, feature] * bins.weigh(node.counts))
             grown.append((_Family(node, part, family.tree, above, kept), gain))
     return grown
 
 
-def _keep_best(root: Node, gains: dict[Node, float], max_leaves: int) -> None:
-    """Keep the tests that growing best first would reach, and drop the others."""
-    order, leaves, weight = itertools.count(), 1, root.counts.sum()
-    waiting = [(0.0, next(order), root)]
+def _keep_best(bins: Bins, root: Node, gains: dict[Node, float], max_leaves: int) -> set[Node]:
+    """Return the tests that growing best first would reach, and drop the others."""
+    order, leaves, weight = itertools.count(), 1, float(bins.weigh(root.counts))
+    waiting, kept = [(0.0, next(order), root)], set[Node]()
     while waiting:
         *_, node = heapq.heappop(waiting)
         if leaves + len(node.children) - 1 > max_leaves:
             node.make_leaf()
+        else:
+            kept.add(node)
         leaves += max(len(node.children) - 1, 0)
         for child in node.children:
             if child.children:
                 heapq.heappush(waiting, (-round(gains[child] / weight, 10), next(order), child))
+    return kept

@@ -1,8 +1,9 @@
 """Learn a tree or a forest, and estimate how well it will do."""
 
 import dataclasses
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -14,9 +15,10 @@ from jaxai.core.execution import prng
 from jaxai.core.features import Features
 from jaxai.trees.induction import counting, pruning, splits
 from jaxai.trees.induction.bins import Bins, Part
-from jaxai.trees.induction.examples import Examples, from_arrays, read_examples
+from jaxai.trees.induction.examples import Examples, from_arrays
 from jaxai.trees.induction.growing import grow
 from jaxai.trees.induction.options import Options
+from jaxai.trees.induction.reading import read_examples
 from jaxai.trees.model.nodes import MOST_TREES
 from jaxai.trees.model.tree import DecisionTree, Forest, from_nodes, stack
 from jaxai.trees.prediction import predict
@@ -39,6 +41,7 @@ def fit(
     confidence: float = 0.25,
     split_on_zero_gain: bool = False,
     max_bins: int | None = None,
+    scales: float | Sequence[float] | None = None,
 ) -> DecisionTree:
     """Learn a tree. A tie goes to the first feature, the lowest threshold and the first action.
 
@@ -46,27 +49,33 @@ def fit(
         examples: A table or its path, `Examples`, or values of shape `[rows, features]`, in which
             NaN is missing and a category is its label's code.
         target: A table's column of answers, or with an array, the index of each row's action.
+            For regression, one or more columns, or numbers of shape `[rows]` or `[rows, outputs]`.
         features: What an array's columns are. By default, the numbers `x0`, `x1` and so on.
-        actions: The names of an array's actions. By default, the labels themselves.
+        actions: The names of an array's actions or outputs. By default, the labels themselves, or
+            `y`, or `y0`, `y1` and so on.
         weights: How many times each row counts: a table's column, or an array.
         method: `"id3"` splits by information gain. `"c45"` splits by gain ratio, and prunes.
+            `"regression"` learns numbers, by least squares.
         max_depth: The most tests on the way to a leaf.
-        max_leaves: The most leaves. The tests that gain the most bits in all are made first.
+        max_leaves: The most leaves. The tests that gain the most in all are made first.
         min_leaf: The weight that two of a test's branches must have. For C4.5, 2 by default.
         prune: Whether to prune, in place of the method's custom.
         confidence: The lower it is, the more is pruned.
-        split_on_zero_gain: Go on splitting where no single test helps, as XOR needs.
+        split_on_zero_gain: Go on splitting where no single test helps, as XOR needs. Regression
+            always does.
         max_bins: The most bins for a number, between which its thresholds lie. By default, one
             for each value in up to 2,000 rows. In more there are 255, which are searched
             inside where a rare class or a sharp boundary lies.
+        scales: For regression, what each output's errors are divided by before their squares are
+            added up. By default, its standard deviation, so that units don't matter.
 
     >>> tree = fit({"ammo": [0, 1, 5, 9], "act": ["run", "run", "fire", "fire"]}, "act")
     >>> tree.actions[predict(tree, {"ammo": 7})]
     'fire'
     """
     limits = (max_depth, max_leaves, min_leaf)
-    options = Options(method, *limits, prune, confidence, split_on_zero_gain, max_bins)
-    found = _examples(examples, target, features, actions, weights)
+    options = Options(method, *limits, prune, confidence, split_on_zero_gain, max_bins, scales)
+    found = _examples(examples, target, options, features, actions, weights)
     if found.weights.sum() < 2 * options.least_weight <= np.count_nonzero(found.weights):
         warnings.warn(
             f"The weights sum to {found.weights.sum():g}, which is too little to split. They count "
@@ -93,16 +102,21 @@ class Validation:
     """How trees did on rows that they weren't learned from.
 
     Attributes:
-        accuracy: The share of the weight that was predicted rightly.
-        confusion: The weight of each true action, by the action that was predicted.
-        predictions: The action that was predicted for each row.
+        accuracy: The share of the weight that was predicted rightly. For regression, NaN.
+        confusion: The weight of each true action, by the action that was predicted. For
+            regression it is empty.
+        predictions: What `predict` gave for each row.
         folds: The fold in which each row was held out.
+        rmse: For regression, each output's root mean squared error.
+        r2: For regression, the share of each output's variance that is explained.
     """
 
     accuracy: float
     confusion: Float[np.ndarray, "actions actions"]
-    predictions: Int[np.ndarray, " rows"]
+    predictions: Int[np.ndarray, " rows"] | Float[np.ndarray, " rows *outputs"]
     folds: Int[np.ndarray, " rows"]
+    rmse: dict[str, float] = dataclasses.field(default_factory=dict, kw_only=True)
+    r2: dict[str, float] = dataclasses.field(default_factory=dict, kw_only=True)
 
 
 def cross_validate(
@@ -116,15 +130,19 @@ def cross_validate(
 ) -> Validation:
     """Predict each fold of the rows from the others. Each action is dealt evenly over the folds.
 
-    With `num_trees`, it tests forests. The other arguments are those of `fit`.
+    For regression the rows are dealt at random. With `num_trees`, it tests forests. The other
+    arguments are those of `fit`.
     """
     require_count("folds", folds, 2)
     require_count("num_trees", 1 if num_trees is None else num_trees, 1, MOST_TREES)
     found, chosen = _examples_and_options(examples, target, options)
     if folds > (rows := np.count_nonzero(found.weights)):
         raise InputError(f"{folds} folds need as many rows, but there are {rows}. Ask for fewer.")
-    random, (fold_of, predictions) = _generator(key), np.empty((2, len(found)), int)
-    order = np.lexsort([random.random(len(found)), found.labels, found.weights > 0])
+    random, fold_of = _generator(key), np.empty(len(found), int)
+    strata = [] if found.is_regression else [found.labels]
+    order = np.lexsort([random.random(len(found)), *strata, found.weights > 0])
+    shape = found.labels.shape if len(found.actions) > 1 else (len(found),)
+    predictions = np.empty(shape, float if found.is_regression else int)
     fold_of[order] = np.arange(len(found)) % folds
     for fold in range(folds):
         taught, held = found.take(fold_of != fold), found.take(fold_of == fold)
@@ -134,9 +152,28 @@ def cross_validate(
             else _learn(taught, chosen, [taught.weights])[0]
         )
         predictions[fold_of == fold] = predict(model, held.observations)
+    if found.is_regression:
+        rmse, r2 = regression_errors(found, predictions)
+        return Validation(np.nan, np.zeros((0, 0)), predictions, fold_of, rmse=rmse, r2=r2)
     confusion = np.zeros((len(found.actions),) * 2)
     np.add.at(confusion, (found.labels, predictions), found.weights)
     return Validation(float(confusion.trace() / confusion.sum()), confusion, predictions, fold_of)
+
+
+def regression_errors(
+    examples: Examples, predictions: Any
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Return each output's root mean squared error, and its R², which is NaN for a constant."""
+    targets, weights = examples.labels, examples.weights
+    gaps = np.asarray(predictions, float).reshape(targets.shape) - targets
+    squared = np.average(gaps**2, 0, weights)
+    shifted = targets - targets[weights.argmax()]
+    variance = np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights)
+    r2 = 1 - squared / np.where(variance > 0, variance, np.nan)
+    first, second = (
+        dict(zip(examples.actions, a.tolist(), strict=True)) for a in (squared**0.5, r2)
+    )
+    return first, second
 
 
 @dataclasses.dataclass(frozen=True)
@@ -156,6 +193,8 @@ class Gains:
 
 def gains(examples: Any, target: Any = None, **arrays: Any) -> Gains:
     """Return the information gains at the root. The examples are given as for `fit`."""
+    if arrays.get("method") == "regression" or getattr(examples, "is_regression", False):
+        raise InputError("Information gains need classes. For regression, see `importances`.")
     found, _ = _examples_and_options(examples, target, arrays)
     bins, part = Bins(found, None), Part.of(found.weights)
     scores = splits.score(bins, counting.count(bins, [part]), Options("id3"))
@@ -165,20 +204,33 @@ def gains(examples: Any, target: Any = None, **arrays: Any) -> Gains:
     return Gains(float(splits.information(bins.counts(part)) / bins.weight), *named)
 
 
-def _examples(examples: Any, target: Any, features: Any, actions: Any, weights: Any) -> Examples:
+def _examples(
+    examples: Any, target: Any, options: Options, features: Any, actions: Any, weights: Any
+) -> Examples:
+    regression = options.is_regression
     if isinstance(examples, Examples):
         if any(given is not None for given in (target, features, actions, weights)):
             raise InputError("Examples hold their own target, names and weights. Leave those out.")
         if not examples.weights.any():
             raise InputError("No example has any weight. Give one or more.")
+        if examples.is_regression and not regression:
+            raise InputError('These examples have numbers as answers. Pass method="regression".')
+        if regression and not examples.is_regression:
+            raise InputError("These examples have classes. Read them with regression=True.")
         return examples
     if target is None:
         raise InputError("Give a target: a table's column of answers, or an array's labels.")
-    if not isinstance(target, str):
-        return from_arrays(examples, target, features, actions, weights)
+    # A DataFrame may also come with its rows' labels, as a list of text.
+    is_table = isinstance(examples, str | os.PathLike | Mapping)
+    names = isinstance(target, list | tuple) and all(isinstance(one, str) for one in target)
+    if not (
+        isinstance(target, str)
+        or (names and (is_table or (regression and hasattr(examples, "columns"))))
+    ):
+        return from_arrays(examples, target, features, actions, weights, regression)
     if features is not None or actions is not None:
         raise InputError("A table names its own features and actions. Leave those out.")
-    return read_examples(examples, target, weights=weights)
+    return read_examples(examples, target, weights=weights, regression=regression)
 
 
 def _examples_and_options(
@@ -186,7 +238,7 @@ def _examples_and_options(
 ) -> tuple[Examples, Options]:
     about_examples = [given.pop(name, None) for name in ("features", "actions", "weights")]
     options = Options.of(given)
-    return _examples(examples, target, *about_examples), options
+    return _examples(examples, target, options, *about_examples), options
 
 
 def _generator(key: PRNGKeyArray) -> np.random.Generator:
@@ -204,7 +256,7 @@ def _bag(random: np.random.Generator, found: Examples, options: Options, count: 
 
 
 def _learn(found: Examples, options: Options, weightings: list[np.ndarray]) -> list[DecisionTree]:
-    bins, trees = Bins(found, options.max_bins), []
+    bins, trees = Bins(found, options.max_bins, options.scales), []
     if options.min_leaf is None and not options.is_c45 and bins.missing.any():
         # Or else slivers of rows with missing values would be split without end.
         lightest = float(found.weights[found.weights > 0].min())
@@ -216,5 +268,6 @@ def _learn(found: Examples, options: Options, weightings: list[np.ndarray]) -> l
                 pruning.collapse(root)
             if options.prunes:
                 pruning.Pruner(bins, options.confidence).prune(root, part)
-            trees.append(from_nodes(root, found.features, found.actions, target=found.target))
+            fields = {"target": found.target, "scales": bins.scales}
+            trees.append(from_nodes(root, found.features, found.actions, **fields))
     return trees

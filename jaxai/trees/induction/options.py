@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxai.core.errors import InputError, quote, require_count, require_known
 
-METHODS = ("c45", "id3")
+METHODS = ("c45", "id3", "regression")
 MOST_BINS = 60_000
 
 
@@ -22,6 +22,7 @@ class Options:
     confidence: float = 0.25
     split_on_zero_gain: bool = False
     max_bins: int | None = None
+    scales: Any = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Options":
@@ -40,11 +41,22 @@ class Options:
             raise InputError(f"min_leaf must be 0 or more, not {quote(self.min_leaf)}.")
         if not (isinstance(self.confidence, numbers.Real) and 1e-9 <= self.confidence <= 0.5):
             raise InputError(f"confidence must lie between 1e-9 and 0.5, not {self.confidence}.")
+        if self.scales is not None and not self.is_regression:
+            raise InputError("Only the method regression has scales. Leave them out.")
+        if self.is_regression and self.prune:
+            raise InputError(
+                "A regression tree isn't pruned. Limit it by max_depth, max_leaves or min_leaf."
+            )
 
     @property
     def is_c45(self) -> bool:
         """Whether the method is C4.5."""
         return self.method == "c45"
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the answers are numbers."""
+        return self.method == "regression"
 
     @property
     def least_weight(self) -> float:

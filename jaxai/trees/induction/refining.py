@@ -9,9 +9,9 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 
-from jaxai.trees.induction import counting, splits
+from jaxai.trees.induction import counting, splits, variance
 from jaxai.trees.induction.bins import Bins, Part
 from jaxai.trees.induction.options import Options
 
@@ -29,7 +29,7 @@ class Test(NamedTuple):
 
     threshold: float
     branches: Float[np.ndarray, "actions 2"]
-    lacking: Float[np.ndarray, " actions"] | None
+    lacking: Float[np.ndarray, " actions"]
     gain: float
     spread: float
 
@@ -55,11 +55,15 @@ def score_crowded(
     """Score exactly, in place, each feature that has much of a node in one bin of mixed actions."""
     if not bins.coarse.any():
         return {}
-    weights = histograms[..., : bins.coarse.size].sum(0)
+    weights = bins.weigh(histograms[..., : bins.coarse.size])
     shares = np.maximum(_CROWDED_SHARE, [_LEAST_ROWS / len(part.rows) for part in parts])
+    if options.is_regression:  # where even two rows have a difference to learn
+        shares = np.minimum(shares, 1)
     least = weights[:, : bins.width].sum(1) * shares * (1 - splits.SMALL)
     node, cell = np.divmod(np.flatnonzero(weights >= least[:, None]), weights.shape[1])
-    mixed = bins.coarse.flat[cell] & ((histograms[:, node, cell] > 0).sum(0) > 1)
+    mixed = bins.coarse.flat[cell]
+    if not options.is_regression:
+        mixed &= (histograms[:, node, cell] > 0).sum(0) > 1
     features = bins.numeric[cell[mixed] // bins.width]
     places = dict.fromkeys(zip(node[mixed].tolist(), features.tolist(), strict=True))
     searches = [_open(bins, histograms, parts, place, 0, bins.width - 2) for place in places]
@@ -83,7 +87,8 @@ def refine(
 ) -> dict[Place, Test]:
     """Return the best threshold in the bins on both sides of each chosen cut that is sharp.
 
-    A cut is sharp if its sides differ much, or if an action doesn't occur past those bins.
+    A cut is sharp if its sides differ much, or if an action doesn't occur past those bins. In a
+    regression tree every cut is, since a few rows on the wrong side of a step can cost much.
     """
     places = [
         (node, feature)
@@ -96,9 +101,24 @@ def refine(
     numbers, first = bins.starts[features] // bins.width, scores.cut[nodes, features]
     by_number = histograms[..., : bins.coarse.size].reshape(*histograms.shape[:2], -1, bins.width)
     cells = by_number[:, nodes, numbers, :-1]
-    below = cells.cumsum(-1)
-    weights = below.sum(0)
+    weights = bins.weigh(cells.cumsum(-1))
     last = (weights > weights[each, first, None]).argmax(-1)
+    wanted = bins.coarse[numbers, first] | bins.coarse[numbers, last]
+    if not options.is_regression:
+        wanted &= _are_sharp(cells, first, last, [len(parts[node].rows) for node in nodes])
+    searches = [
+        _open(bins, histograms, parts, places[n], first[n], last[n]) for n in np.flatnonzero(wanted)
+    ]
+    return _best(bins, searches, options, priced=False)
+
+
+def _are_sharp(
+    cells: Float[np.ndarray, "actions tests bins"],
+    first: Int[np.ndarray, " tests"],
+    last: Int[np.ndarray, " tests"],
+    sizes: list[int],
+) -> Bool[np.ndarray, " tests"]:
+    below, each = cells.cumsum(-1), np.arange(len(first))
     low, high, left = cells[:, each, first], cells[:, each, last], below[:, each, first]
     right = below[..., -1] - left
 
@@ -106,12 +126,9 @@ def refine(
     contrast = abs(left / left.sum(0) - right / right.sum(0)).sum(0) / 2
     one_sided = np.minimum(left - low, right - high) < splits.SMALL * (left + right)
     sharp = (contrast >= _SHARP) | one_sided.any(0)
-    rows = (low + high).sum(0) / weights[:, -1] * [len(parts[node].rows) for node in nodes]
+    rows = (low + high).sum(0) / below[..., -1].sum(0) * sizes
     mixed = np.maximum((low > 0).sum(0), (high > 0).sum(0)) > 1
-    sharp &= mixed | (rows >= _LEAST_PURE_ROWS)
-    wanted = np.flatnonzero(sharp & (bins.coarse[numbers, first] | bins.coarse[numbers, last]))
-    searches = [_open(bins, histograms, parts, places[n], first[n], last[n]) for n in wanted]
-    return _best(bins, searches, options, priced=False)
+    return sharp & (mixed | (rows >= _LEAST_PURE_ROWS))
 
 
 def _open(
@@ -126,10 +143,9 @@ def _open(
     start, part = bins.starts[feature], parts[node]
     own = histograms[:, node, start : start + bins.width]
     codes = bins.by_feature[feature].take(part.rows)
-    rows, weights = part.take(np.flatnonzero((codes >= first) & (codes <= last)))
-    values, ranks = np.unique(bins.values(feature, rows), return_inverse=True)
-    index = bins.examples.labels.take(rows) * np.int64(len(values)) + ranks
-    cells = np.bincount(index, weights, len(own) * len(values)).reshape(len(own), -1)
+    inside = part.take(np.flatnonzero((codes >= first) & (codes <= last)))
+    values, ranks = np.unique(bins.values(feature, inside.rows), return_inverse=True)
+    cells = bins.tally(inside, ranks, len(values))
     before, after = own[:, :first].sum(1), own[:, last + 1 : -1].sum(1)
     return _Search(place, values, cells, before, after, own[:, -1])
 
@@ -140,7 +156,7 @@ def _best(
     """Score searches together, padded to one length."""
     if not searches:
         return {}
-    shape = len(bins.examples.actions), len(searches), max(len(s.values) for s in searches) + 1
+    shape = bins.channels, len(searches), max(len(s.values) for s in searches) + 1
     if len(searches) > 1 and np.prod(shape) > counting.ROOM:
         halves = searches[: len(searches) // 2], searches[len(searches) // 2 :]
         first, second = (_best(bins, half, options, priced=priced) for half in halves)
@@ -151,13 +167,20 @@ def _best(
         row[:, : len(search.values)], row[:, -1] = search.cells, search.lacking
         row[:, 0] += search.before
         row[:, len(search.values) - 1] += search.after
-    tests, found = {}, (array.tolist() for array in splits.best_cuts(cells, options, priced, _TIE))
+    if options.is_regression:
+        gains, cuts = variance.best_cuts(cells, options)
+        spreads = np.ones_like(gains)
+    else:
+        gains, spreads, cuts = splits.best_cuts(cells, options, priced, _TIE)
+    tests, found = {}, (array.tolist() for array in (gains, spreads, cuts))
     for row, search, gain, spread, cut in zip(cells.swapaxes(0, 1), searches, *found, strict=True):
         if gain > -np.inf:
-            edges, ends = bins.edges[feature := search.place[1]], search.values[cut : cut + 2]
-            between = edges[slice(*edges.searchsorted(ends))]
-            threshold = splits.threshold_in(np.concatenate([ends[:1], between, ends[1:]]))
+            edges, ends = bins.edges[search.place[1]], search.values[cut : cut + 2]
+            if options.is_regression:
+                threshold = variance.threshold_between(*ends)
+            else:
+                between = edges[slice(*edges.searchsorted(ends))]
+                threshold = splits.threshold_in(np.concatenate([ends[:1], between, ends[1:]]))
             branches = np.add.reduceat(row[:, :-1], [0, cut + 1], axis=1)
-            lacking = search.lacking if bins.missing[feature] else None
-            tests[search.place] = Test(threshold, branches, lacking, gain, spread)
+            tests[search.place] = Test(threshold, branches, search.lacking, gain, spread)
     return tests

@@ -27,7 +27,8 @@ class Scores(NamedTuple):
     """Each feature's best test at each node.
 
     Attributes:
-        gain: The information gain in bits, or minus infinity where there is no test.
+        gain: The information gain in bits, or for regression the fall in variance. It is minus
+            infinity where there is no test.
         spread: The entropy of the branches' weights, which the gain ratio divides by.
         cut: For a number, the last bin of the first branch.
     """
@@ -47,7 +48,7 @@ def information(counts: Float[np.ndarray, " actions *rest"]) -> Float[np.ndarray
     return _times_log(counts.sum(0)) - _times_log(counts).sum(0)
 
 
-def first_best(scores: np.ndarray, tie: float = SMALL) -> np.ndarray:
+def first_best(scores: np.ndarray, tie: float | np.ndarray = SMALL) -> np.ndarray:
     """Return the place of the first score that ties for the best, along the last axis."""
     return (scores >= scores.max(-1, keepdims=True) - tie).argmax(-1)
 
@@ -87,10 +88,7 @@ def best_cuts(
     least = np.full_like(weight, options.least_weight)
     if options.is_c45:
         least = np.maximum(least, np.minimum(_LEAST_SIDE[0] * weight / actions, _LEAST_SIDE[1]))
-    least = np.maximum(least * (1 - SMALL / 2), weight * 1e-12)
-    usable = (low >= least) & (low <= weight - least)
-    usable[:, 1:] &= low[:, 1:] > low[:, :-1]
-    usable &= weight > 0
+    usable = usable_cuts(low, least)
 
     # Deep in a tree most bins are empty, so only the usable ones get logarithms.
     places, choices = np.flatnonzero(usable), usable.sum(-1)
@@ -108,6 +106,17 @@ def best_cuts(
             gain[gain <= SMALL * total] = -np.inf
     spread = information(np.stack([low[chosen], weight[:, 0] - low[chosen], lacking]))
     return gain / total, spread / total, cut
+
+
+def usable_cuts(
+    low: Float[np.ndarray, "tests bins"], least: Float[np.ndarray, "tests 1"] | float
+) -> Bool[np.ndarray, "tests bins"]:
+    """Return the cuts that follow some rows and leave enough on both sides, by the weight below."""
+    weight = low[:, -1:]
+    least = np.maximum(least * (1 - SMALL / 2), weight * 1e-12)
+    usable = (low >= least) & (low <= weight - least)
+    usable[:, 1:] &= low[:, 1:] > low[:, :-1]
+    return usable & (weight > 0)
 
 
 def _categories(bins: Bins, histograms: Histograms, options: Options) -> tuple[np.ndarray, ...]:
@@ -158,18 +167,20 @@ def split(
     else:
         branches = cells + histogram[:, start + size + 1, None] / size
         node.routes = tuple(range(size))
-    give_branches(node, feature, branches, lacking if bins.missing[feature] else None)
+    give_branches(bins, node, feature, branches, lacking)
 
 
 def give_branches(
+    bins: Bins,
     node: Node,
     feature: int,
-    branches: Float[np.ndarray, "actions branches"],
-    lacking: Float[np.ndarray, " actions"] | None,
+    branches: Float[np.ndarray, "channels branches"],
+    lacking: Float[np.ndarray, " channels"],
 ) -> None:
     """Give a node a leaf for each branch, with its share of the rows that lack a value."""
-    if lacking is not None:
-        branches = branches + lacking[:, None] * (branches.sum(0) / branches.sum())
+    if bins.missing[feature]:
+        weights = bins.weigh(branches)
+        branches = branches + lacking[:, None] * (weights / weights.sum())
     node.feature, node.children = feature, [Node(counts) for counts in branches.T]
 
 

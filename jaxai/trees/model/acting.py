@@ -48,7 +48,8 @@ def _translated(own: Feature, env: Environment, observation: Array) -> Float[Arr
 def codes_in(own: Feature, env: Environment) -> list[Any]:
     """Return the value that an observation has for each of the labels of a tree's feature."""
     if labels := env.features[own.name].labels:
-        return _matched(f"in {env.name}, {quote(own.name)} has no label", own.labels, labels)
+        lack = f"For the tree, in {env.name}, {quote(own.name)} has no label"
+        return _matched(lack, own.labels, labels)
     if None in (numbers := [as_number(label) for label in own.labels]):
         raise InputError(
             f"In {env.name}, {quote(own.name)} is a number, but the tree gives it labels. Test it "
@@ -77,12 +78,26 @@ def moves_in(tree: TreeArrays, env: Environment) -> np.ndarray:
     """Return what each of the tree's actions is in an environment: an index, or controls."""
     if isinstance(env.actions, Features):
         return np.array([_controls(action, env) for action in tree.actions], np.float32)
-    return np.array(_matched(f"{env.name} has no action", tree.actions, env.actions), np.int32)
+    lack = f"For the tree, {env.name} has no action"
+    return np.array(_matched(lack, tree.actions, env.actions), np.int32)
+
+
+def outputs_for(tree: TreeArrays, env: Environment) -> list[int]:
+    """Return which of a regression tree's outputs sets each of an environment's controls."""
+    if not isinstance(env.actions, Features):
+        raise InputError(
+            f"{env.name} has named actions, but a regression tree sets continuous controls. Learn "
+            "the tree by id3 or c45."
+        )
+    if tree.sample:
+        raise InputError("A regression tree has no odds to draw from. Leave out `sample`.")
+    lack = f"For the controls of {env.name}, the tree has no output"
+    return _matched(lack, env.actions.names, tree.actions)
 
 
 def _matched(lack: str, labels: tuple[str, ...], known: tuple[str, ...]) -> list[int]:
     if -1 in (codes := match_labels(labels, known)):
-        require_known(f"For the tree, {lack}", known, labels[codes.index(-1)])
+        require_known(lack, known, labels[codes.index(-1)])
     return codes
 
 
@@ -102,7 +117,7 @@ def _values(tree: TreeArrays, env: Environment, observation: Array, memory: Memo
 def start(tree: TreeArrays, env: Environment) -> Memory:
     """Refuse an environment that the tree doesn't fit, and return the first memory."""
     memory = jnp.float32(0) if remembers(tree, env) else ()
-    moves_in(tree, env)
+    (outputs_for if tree.is_regression else moves_in)(tree, env)
     observation = jax.ShapeDtypeStruct((len(env.features),), np.float32)
     jax.eval_shape(functools.partial(_values, tree, env), observation, memory)
     return memory
@@ -118,7 +133,7 @@ def _legal_odds(
         return node, look_up(tree.distribution, node) * legal
 
     stop = walking.descend(tree, values)
-    first = (stop, walking.distribution(tree, values, stop) * legal)
+    first = (stop, walking.answer(tree, values, stop) * legal)
     return lax.while_loop(lambda state: (state[0] > 0) & ~state[1].any(), climb, first)[1]
 
 
@@ -136,13 +151,22 @@ def _odds(tree: TreeArrays, values: Array, legal: Array) -> Float[Array, " actio
     return jnp.where(odds.any(), odds, legal)
 
 
-def stop_and_odds(
+def _outputs(tree: TreeArrays, values: Array) -> Float[Array, " outputs"]:
+    if np.ndim(tree.depth):
+        return jax.vmap(_outputs, (0, None))(tree, values).mean(0)
+    return walking.answer(tree, values, walking.descend(tree, values))
+
+
+def stop_and_answer(
     tree: TreeArrays, env: Environment, observation: Array, allowed: Array, memory: Memory
 ) -> tuple[Int[Array, ""] | None, Float[Array, " actions"]]:
-    """Return the node at which a single tree stops, and the odds that `act` chooses by."""
+    """Return the node at which a single tree stops, and the odds or outputs that `act` uses."""
     tree, values = jax.tree.map(jnp.asarray, tree), _values(tree, env, observation, memory)
+    stop = None if np.ndim(tree.depth) else walking.descend(tree, values)
+    if tree.is_regression:
+        return stop, _outputs(tree, values)
     odds = _odds(tree, values, _legal(tree, env, allowed))
-    return None if np.ndim(tree.depth) else walking.descend(tree, values), odds / odds.sum()
+    return stop, odds / odds.sum()
 
 
 def choose(odds: Float[Array, " actions"], key: PRNGKeyArray, sample: bool) -> Int[Array, ""]:
@@ -163,7 +187,10 @@ def act(
     memory: Memory,
 ) -> tuple[Action, Memory]:
     """Return the action of one tree, or of a stack that votes."""
-    moves, values = jnp.asarray(moves_in(tree, env)), _values(tree, env, observation, memory)
+    values = _values(tree, env, observation, memory)
+    if tree.is_regression:
+        return _outputs(tree, values)[np.array(outputs_for(tree, env))], memory
+    moves = jnp.asarray(moves_in(tree, env))
     discrete, legal = not isinstance(env.actions, Features), _legal(tree, env, allowed)
     choice = choose(_odds(tree, values, legal), key, tree.sample)
     action = moves[choice]

@@ -1,5 +1,7 @@
 """A tree's arrays, which are all that answering needs. `DecisionTree` describes each."""
 
+import dataclasses
+
 from jaxtyping import Array, Float, Int
 
 from jaxai.core.component import Component
@@ -24,3 +26,17 @@ class TreeArrays(Component):
     sample: bool = False
     feedback: str | None = None
     low_bits: Int[Array, "*trees nodes"] | None = None
+    _: dataclasses.KW_ONLY
+    means: Float[Array, "*trees nodes outputs"] | None = None
+    scales: Float[Array, "*trees outputs"] | None = None
+    low_means: Float[Array, "*trees nodes outputs"] | None = None
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the answers are numbers, and not classes."""
+        return self.means is not None
+
+
+def node_answers(tree: TreeArrays) -> Float[Array, "*trees nodes actions"]:
+    """Return what each node answers: its outputs' means, or its actions' probabilities."""
+    return tree.distribution if tree.means is None else tree.means

@@ -17,7 +17,7 @@ from jaxai.core.features import Feature, Features
 from jaxai.core.labels import as_number, match_labels, require_boolean
 from jaxai.files.tables.dates import date_text, read_date
 from jaxai.trees.model.nodes import Node
-from jaxai.trees.model.precision import WHOLE_IN_32_BITS, WHOLE_IN_64_BITS, PreciseFeature
+from jaxai.trees.model.precision import WHOLE_IN_32_BITS, WHOLE_IN_64_BITS, PreciseFeature, is_far
 
 _NEEDS_QUOTES = re.compile(r'["<>=!{}(),#≤≥≠]|(?<!\S)(and|or|then|else|if)(?!\S)|^\s|\s$|^$', re.I)
 _JOINERS = re.compile(r"(?<=[^\0-\x7f])[\u200c\u200d](?=[^\0-\x7f])")  # as within an emoji
@@ -51,6 +51,15 @@ def _beside(value: float, toward: float, feature: Feature) -> float:
 def number_text(value: float) -> str:
     """Return the shortest text that reads back as the same 32-bit number."""
     return repr(float(str(np.float32(value)))).removesuffix(".0")
+
+
+def mean_text(mean: float, scale: float) -> str:
+    """Return a leaf's mean with every digit that its tree holds."""
+    if not is_far(mean, scale):
+        return number_text(mean)
+    single, short = float(np.float32(mean)), float(f"{mean:.13g}")
+    reads_back = single + float(np.float32(short - single)) == mean
+    return repr(short if reads_back else float(mean)).removesuffix(".0")
 
 
 def value_text(value: float, feature: Feature) -> str:

@@ -24,11 +24,13 @@ class Node:
     """A leaf, or a test with a child for each branch.
 
     Attributes:
-        counts: The weight of each action among the examples that come here.
+        counts: The weight of each action among the examples that come here. In a regression tree
+            it is their whole weight, and while that grows, also each output's weighted sum.
         feature: The index of the feature that is tested, or `LEAF`.
         threshold: For a number, the greatest value that takes the first of two branches.
         routes: For a category, each label's branch, or -1 for a label that has none.
         children: A node for each branch.
+        means: In a regression tree, each output's mean over those examples.
     """
 
     counts: Float[np.ndarray, " actions"]
@@ -36,6 +38,7 @@ class Node:
     threshold: float = np.inf
     routes: tuple[int, ...] = ()
     children: list["Node"] = dataclasses.field(default_factory=list)
+    means: Float[np.ndarray, " outputs"] | None = None
 
     @property
     def errors(self) -> float:

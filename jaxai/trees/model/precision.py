@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -19,6 +19,7 @@ WHOLE_IN_64_BITS = 2.0**63
 _MOST_MERGED = 0.01  # as a share of a column's different values
 _MOST_ROWS_SORTED = 100_000
 _NARROW = 1 / 16  # a range, as a share of its values' size
+_FAR = 1024  # an offset, in an output's scales
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,6 +80,33 @@ def full_thresholds(tree: TreeArrays) -> Float[np.ndarray, "*trees nodes"]:
     if tree.low_bits is None:
         return single
     return (single.view(np.int64) + np.asarray(tree.low_bits)).view(float)
+
+
+def is_far(means: Any, scales: Any) -> Any:
+    """Return whether means lie far from 0, compared with how much their outputs vary."""
+    return abs(means) / _FAR > scales
+
+
+def rounded_means(
+    means: Float[np.ndarray, "leaves outputs"], scales: Float[np.ndarray, " outputs"]
+) -> tuple[Float[np.ndarray, "leaves outputs"], np.ndarray]:
+    """Round the leaves' means as a tree holds them, and return which outputs have over 32 bits."""
+    single = means.astype(np.float32).astype(float)
+    far = is_far(single, scales).all(0)
+    return single + np.where(far, means - single, 0).astype(np.float32), far
+
+
+def full_means(tree: TreeArrays) -> Float[np.ndarray, "*trees nodes outputs"]:
+    """Return a regression tree's means in 64 bits."""
+    return np.asarray(tree.means, float) + np.asarray(tree.low_means)
+
+
+def centred(tree: Tree) -> tuple[Tree, Float[np.ndarray, " outputs"]]:
+    """Return a regression tree whose means are small enough for 32 bits, and what to add back."""
+    full, lows = full_means(tree), np.asarray(tree.low_means).reshape(-1, len(tree.actions))
+    offset = np.where(lows.any(0), full.reshape(lows.shape)[0], 0)
+    means = (full - offset).astype(np.float32)
+    return tree.replace(means=means, low_means=np.zeros_like(means)), offset
 
 
 def ranked(

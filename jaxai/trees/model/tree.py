@@ -50,10 +50,13 @@ class _Player(Agent):
     def explain_action(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> Reasons:
-        """Return the odds of each action, and for a single tree, the path that it took."""
+        """Return the odds of each action, and for a single tree, the path that it took.
+
+        A regression tree gives its outputs in place of odds.
+        """
         trees = trees_of(self)
-        stop, odds = acting.stop_and_odds(trees, env, view.observation, view.legal, memory)
-        reasons = {"odds": Labelled(odds, trees.actions)}
+        stop, answer = acting.stop_and_answer(trees, env, view.observation, view.legal, memory)
+        reasons = {"output" if trees.is_regression else "odds": Labelled(answer, trees.actions)}
         if stop is None:
             return reasons
         return {"path": Labelled(stop, _paths(trees) if _has_values(trees) else ())} | reasons
@@ -71,22 +74,25 @@ class DecisionTree(TreeArrays, _Player):
 
     Attributes:
         features: What the tree may test.
-        actions: What it may answer: the classes.
+        actions: What it may answer: the classes, or the names of a regression tree's outputs.
         feature: The index of each node's feature, or -1 at a leaf.
         threshold: At a test of a number, a value above this takes the second branch.
         first_child: Where the first branch leads. A leaf points to itself.
         parent: Each node's parent, or -1 for the root and for padding.
-        counts: The weight of each action at each node.
+        counts: The weight of each action at each node. A regression tree has one, for all rows.
         distribution: `counts` as probabilities. An empty node has its parent's.
         depth: The most tests on the way to a leaf.
         target: What the answer is called.
         sample: Whether the agent draws its action, where otherwise it takes the likeliest.
         feedback: A feature that holds the tree's previous action, and starts at its first label.
+        means: In a regression tree, each output's mean at each node. Otherwise None.
+        scales: In a regression tree, what each output's errors were divided by in learning.
 
     Internal, and free to change:
         first_route: At a test of a category, where its entries in `routes` start. Otherwise -1.
         routes: The branch that each label takes at each test of a category, or -1 for none.
         low_bits: If a feature is tested in 64 bits, what each threshold lost in being rounded.
+        low_means: For an output with a large offset, what each mean lost in being rounded.
     """
 
     @property
@@ -107,7 +113,7 @@ class DecisionTree(TreeArrays, _Player):
 
 
 class Forest(_Player):
-    """A stack of trees that answers, and plays, with the mean of their distributions."""
+    """A stack of trees that answers, and plays, with the mean of their answers."""
 
     trees: DecisionTree
 
@@ -120,6 +126,11 @@ class Forest(_Player):
     def actions(self) -> tuple[str, ...]:
         """What they may answer."""
         return self.trees.actions
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether the answers are numbers, and not classes."""
+        return self.trees.is_regression
 
 
 Model = DecisionTree | Forest
@@ -189,7 +200,10 @@ def _padded(values: Any, size: int, fill: float, dtype: Any = np.int32) -> Any:
 def from_nodes(
     root: Node, features: Features, actions: Sequence[str], **fields: Any
 ) -> DecisionTree:
-    """Lay nodes out as arrays. A test's counts become the sum of its leaves'."""
+    """Lay nodes out as arrays. A test's counts become the sum of its leaves'.
+
+    With the field `scales` it is a regression tree, and a test's means come from its leaves too.
+    """
     nodes = by_level(root)
     require_size(len(nodes), len(actions))
     branches = np.array([len(node.children) for node in nodes])
@@ -207,14 +221,25 @@ def from_nodes(
     for span in reversed(spans):
         np.add.at(counts, parent[span], counts[span])
     weight = counts.sum(1, keepdims=True)
-    distribution = np.divide(
-        counts, weight, out=np.full_like(counts, 1 / len(actions)), where=weight > 0
-    )
+    even = np.full_like(counts, 1 / counts.shape[1])
+    distribution = np.divide(counts, weight, out=even, where=weight > 0)
     for span in spans:
         inherited = distribution[parent[span]]
         distribution[span] = np.where(weight[span] > 0, distribution[span], inherited)
 
     room = _room(len(nodes))
+    if fields.get("scales") is not None:
+        fields["scales"] = np.asarray(fields["scales"], np.float32)
+        leaves = np.array([node.means for node in nodes if not node.children], float)
+        means = np.zeros((room, len(actions)))
+        means[np.flatnonzero(branches == 0)], far = precision.rounded_means(
+            leaves, fields["scales"]
+        )
+        shares = weight / np.maximum(weight[parent.clip(0)], np.finfo(float).tiny)
+        for span in reversed(spans):
+            np.add.at(means, parent[span], means[span] * shares[span])
+        fields["means"] = means.astype(np.float32)
+        fields["low_means"] = np.where(far, means - fields["means"], 0).astype(np.float32)
     lengths = np.array([len(node.routes) for node in nodes])
     routes = [branch for node in nodes for branch in node.routes]
     has_labels = any(feature.labels for feature in features)
@@ -254,6 +279,9 @@ def to_nodes(tree: DecisionTree) -> list[Node]:
         nodes.append(Node(np.asarray(counts), feature, threshold, tuple(routes)))
         if parent >= 0:
             nodes[parent].children.append(nodes[-1])
+    if tree.is_regression:
+        for node, means in zip(nodes, precision.full_means(tree), strict=False):
+            node.means = means
     return nodes
 
 
@@ -280,7 +308,7 @@ def with_room(tree: DecisionTree, nodes: int) -> DecisionTree:
     """Pad a tree to at least so many nodes. Trees of one size share their compilations."""
 
     def pad(path: Any, array: Any) -> Any:
-        if not (np.ndim(array) and len(array)):
+        if not (np.ndim(array) and len(array)) or path[0].name == "scales":
             return array
         return _padded(array, max(len(array), nodes), _FILLS.get(path[0].name, 0), array.dtype)
 

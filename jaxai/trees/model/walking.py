@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jaxai.core import pytrees
 from jaxai.core.execution import loops
 from jaxai.core.execution.tables import look_up
-from jaxai.trees.model.arrays import TreeArrays
+from jaxai.trees.model.arrays import TreeArrays, node_answers
 from jaxai.trees.model.nodes import LEAF, TIE
 
 GROUP = 128
@@ -116,17 +116,24 @@ def lacks_value(tree: TreeArrays, values: Values, node: Index) -> Bool[Array, ""
     return (look_up(tree.feature, node) != LEAF) & jnp.isnan(_tested(tree, values, node))
 
 
-def distribution(tree: TreeArrays, values: Values, stop: Index) -> Float[Array, " actions"]:
+def answer(tree: TreeArrays, values: Values, stop: Index) -> Float[Array, " actions"]:
     """Return the answer for an observation that stopped at a node.
 
     A missing value takes every branch, each by its share of the training weight.
     """
-    own, lacking = look_up(tree.distribution, stop), lacks_value(tree, values, stop)
-    blend = loops.when(lacking, lambda: _blend(tree, values, jnp.where(lacking, stop, -1)), own)
-    return jnp.where(lacking & (blend.sum() > 0), blend / blend.sum(), own)
+    own, lacking = look_up(node_answers(tree), stop), lacks_value(tree, values, stop)
+
+    def blended() -> Float[Array, " actions"]:
+        total, reached = _blend(tree, values, jnp.where(lacking, stop, -1))
+        return jnp.where(reached > 0, total / reached, own)
+
+    return loops.when(lacking, blended, own)
 
 
-def _blend(tree: TreeArrays, values: Values, top: Index) -> Float[Array, " actions"]:
+def _blend(
+    tree: TreeArrays, values: Values, top: Index
+) -> tuple[Float[Array, " actions"], Float[Array, ""]]:
+    """Return the sum of the leaves' answers times their shares, and the sum of the shares."""
     weight, parents = jnp.asarray(tree.counts).sum(-1), jnp.asarray(tree.parent)
     share = jnp.where(weight > 0, weight / weight[parents], 0)
     costs = jnp.minimum(-jnp.log2(share) * _UNITS_A_BIT, _NEGLIGIBLE).round().astype(np.int32)
@@ -135,7 +142,7 @@ def _blend(tree: TreeArrays, values: Values, top: Index) -> Float[Array, " actio
         return (node != top) & lacks_value(tree, values, jnp.maximum(parents[node], 0))
 
     def move(state: Any) -> Any:
-        node, cost, arriving, total = state
+        node, cost, arriving, (total, reached) = state
         node = jnp.maximum(node, 0)
         parent, shared = parents[node], is_shared(node)
         inside = cost + jnp.where(shared, costs[node], 0)
@@ -143,15 +150,16 @@ def _blend(tree: TreeArrays, values: Values, top: Index) -> Float[Array, " actio
         below = jnp.where(fans_out, look_up(tree.first_child, node), step(tree, values, node))
         counts = arriving & (inside < _NEGLIGIBLE)
         share = jnp.exp2(inside.astype(np.float32) / -_UNITS_A_BIT)
-        gained = share * look_up(tree.distribution, node)
-        total += jnp.where(counts & (below == node), gained, 0)
+        share = jnp.where(counts & (below == node), share, 0)
+        sums = total + share * look_up(node_answers(tree), node), reached + share
         goes_on = shared & (node + 1 < len(parents)) & (parents[node + 1] == parent)
         outside = cost - jnp.where(is_shared(parent), costs[parent], 0)
         up = (jnp.where(node == top, -1, parent), outside, False)
         otherwise = pytrees.where(goes_on, (node + 1, cost, True), up)
-        return *pytrees.where(counts & (below != node), (below, inside, True), otherwise), total
+        return *pytrees.where(counts & (below != node), (below, inside, True), otherwise), sums
 
-    start = (top, jnp.int32(0), jnp.bool_(True), jnp.zeros(len(tree.actions), np.float32))
+    sums = jnp.zeros(len(tree.actions), np.float32), jnp.float32(0)
+    start = (top, jnp.int32(0), jnp.bool_(True), sums)
     return lax.while_loop(lambda state: state[0] >= 0, move, start)[-1]
 
 
@@ -160,21 +168,23 @@ def blend_on_host(
     values: Float[np.ndarray, "rows features"],
     stops: Int[np.ndarray, " rows"],
 ) -> Float[np.ndarray, "rows actions"]:
-    """Return `distribution` for rows in NumPy, a level at a time, with nothing to compile."""
+    """Return `answer` for rows in NumPy, a level at a time, with nothing to compile."""
     weight = tree.counts.sum(-1, dtype=float)
     branches = np.bincount(tree.parent[tree.parent >= 0], minlength=len(weight))
-    total = np.zeros((len(values), len(tree.actions)))
+    total, answers = np.zeros((len(values), len(tree.actions))), node_answers(tree)
+    reached = np.zeros(len(values))
     rows, nodes, shares = np.arange(len(values)), stops, np.ones(len(values))
     while len(rows):
         below = step(tree, values.reshape(-1), nodes, rows * values.shape[1])
         lacking = (branches[nodes] > 0) & np.isnan(values[rows, tree.feature[nodes]])
         fans_out = lacking & (weight[nodes] > 0)
         ends = ~fans_out & (below == nodes)
-        np.add.at(total, rows[ends], shares[ends, None] * tree.distribution[nodes[ends]])
+        np.add.at(total, rows[ends], shares[ends, None] * answers[nodes[ends]])
+        np.add.at(reached, rows[ends], shares[ends])
         copies = np.where(fans_out, branches[nodes], ~ends)
         source = np.repeat(np.arange(len(rows)), copies)
         branch = np.arange(len(source)) - (copies.cumsum() - copies)[source]
         rows, above, shares, shared = rows[source], nodes[source], shares[source], fans_out[source]
         nodes = np.where(shared, tree.first_child[above] + branch, below[source])
         shares[shared] *= weight[nodes[shared]] / weight[above[shared]]
-    return (total / total.sum(1, keepdims=True)).astype(np.float32)
+    return (total / reached[:, None]).astype(np.float32)
