@@ -13,11 +13,7 @@ pytestmark = pytest.mark.slow
 QUICK = ["c", "js"]  # Godot takes many seconds over a centroid of 1,000 samples
 
 
-# These differ on a few inputs, as docs/export.md says. Any other that differs is a new fault.
-KNOWN_TO_DIFFER = {*(f"{seed}.fcl" for seed in (39, 95, 211, 235, 255, 275)), "5.fis", "123.fis"}
-
-
-def assert_all_agree(modules, but=frozenset(), **options):
+def assert_all_agree(modules, **options):
     faults = {}
     for name, module in modules.items():
         try:
@@ -25,7 +21,7 @@ def assert_all_agree(modules, but=frozenset(), **options):
         except (AssertionError, RuntimeError, InputError) as fault:
             faults[name] = str(fault)[:400]
     report = "\n".join(f"{name}: {fault}" for name, fault in faults.items())
-    assert modules and faults.keys() == but, report
+    assert modules and not faults, report
 
 
 @pytest.mark.parametrize("folder", ["hybrid", "mamdani", "takagi-sugeno", "tsukamoto"])
@@ -51,7 +47,7 @@ def test_seeded_engines_with_every_keyword(tmp_path):
         (path := tmp_path / case.name).write_text(case.text, "latin-1")
         dialect = "octave" if path.suffix == ".fis" else "jfuzzylogic"
         modules[case.name] = fuzzy.load(path, dialect=dialect)
-    assert_all_agree(modules, KNOWN_TO_DIFFER, languages=QUICK)
+    assert_all_agree(modules, languages=QUICK)
 
 
 def test_singletons_that_meet_at_some_inputs_share_a_level(data):

@@ -27,7 +27,7 @@ from jaxai.networks import Policy
 from jaxai.trees.model import precision
 
 TOLERANCE = 1e-4  # of an output's span
-_NUDGE, _NUDGES = 2e-6, 8
+_NUDGE, _NUDGES = 2e-6, 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -104,11 +104,13 @@ def compare(
     spans = _spans(agent, env, expected)
     errors = _gaps(found, expected) / spans
     wrong, tied = (errors > TOLERANCE).any(1), np.zeros(len(errors), bool)
-    if wrong.any():
-        nudged = (
-            answers(jax.tree.map(functools.partial(_nudged, n), agent)) for n in range(_NUDGES)
-        )
-        moves = functools.reduce(np.maximum, (_gaps(one, expected) for one in nudged)) / spans
+    moves = np.zeros_like(errors)
+    # One way of rounding may be rare, so it can take many nudges to meet it.
+    for turn in range(_NUDGES):
+        if not (wrong & ~tied).any():
+            break
+        nudged = answers(jax.tree.map(functools.partial(_nudged, turn), agent))
+        moves = np.maximum(moves, _gaps(nudged, expected) / spans)
         tied = wrong & (errors <= TOLERANCE + 2 * moves).all(1)
         for row in np.flatnonzero(~starts) if program.memory else ():
             tied[row] |= tied[row - 1]

@@ -27,9 +27,18 @@ _PIECES = "Each piece's level, its cell's rows and ends, and its degree at each 
 
 
 class Fired(NamedTuple):
-    """An output, the level of each conclusion on each set, their ORs, and the known variables."""
+    """What the rules say of one output.
+
+    Attributes:
+        output: The output.
+        drawn: Each conclusion's set and level, in the rules' order.
+        levels: The same levels, by set.
+        confidences: Their OR for each set.
+        values: The variables that are known.
+    """
 
     output: Output
+    drawn: list[tuple[str, Expression]]
     levels: dict[str, list[Expression]]
     confidences: dict[str, Expression]
     values: Values
@@ -128,13 +137,15 @@ def _sampled(code: Code, fired: Fired, method: methods.Method) -> Result:
     adds_sets = method.variant == "added_sets"
     by_set = adds_sets or output.aggregation == "max"
     by_set |= (output.aggregation, output.implication) == ("sum", "product")
+    drawn = [(word, fired.confidences[word]) for word in fired.named] if by_set else fired.drawn
+    either = norm("sum" if adds_sets else output.aggregation)
+    # The last bit decides where a nearly flat top ends, so keep jaxai's order and rounding.
+    rounded = single if method.measure.endswith("maxima") else typed
     with code.loop(count) as i:
-        parts = []
-        for word, own in _at_sample(code, fired, method, places, i).items():
-            levels = [fired.confidences[word]] if by_set else fired.levels[word]
-            parts += [imply(level, own) for level in levels]
-        either = "sum" if adds_sets else output.aggregation
-        code.assign(degrees[i], single(_joined(code, ["degree"], either, parts)))
+        own = _at_sample(code, fired, method, places, i)
+        parts = [imply(rounded(level), rounded(own[word])) for word, level in drawn]
+        degree = code.fold(["degree"], lambda a, b: rounded(either(a, b)), parts)
+        code.assign(degrees[i], single(degree))
     place = code.let([output.name, "place"], _measure(method, degrees))
     return ~expressions.math("isnan", place), first + step * place
 

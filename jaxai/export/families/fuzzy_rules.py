@@ -91,7 +91,8 @@ class _Steps:
                 word: membership(code, [name, word], own, self.values[name], self.values)
                 for word, own in one.sets.items()
             }
-            self._keep(name, {word: code.let([name, word], d) for word, d in degrees.items()})
+            # Whether a degree rounds to 1 decides whether a rule on its complement fires.
+            self._keep(name, {w: code.let([name, w], single(d)) for w, d in degrees.items()})
             marks = [one.low, one.high, *(p for own in one.sets.values() for p in own.parameters)]
             code.builder.program.landmarks.setdefault(name, []).extend(marks)
         return known
@@ -105,11 +106,15 @@ class _Steps:
         """Write the rules for one output, and its value."""
         code, name = self.code, output.name
         code.comment(f"Fire the rules for {name}.")
+        drawn = [
+            (term.set, self._level(index, hedges))
+            for index, rule in enumerate(self.rules)
+            for hedges, term in map(peel, rule.conclusions)
+            if term.variable == name
+        ]
         levels: dict[str, list[Expression]] = {word: [] for word in output.sets}
-        for index, rule in enumerate(self.rules):
-            for hedges, term in map(peel, rule.conclusions):
-                if term.variable == name:
-                    levels[term.set].append(self._level(index, hedges))
+        for word, level in drawn:
+            levels[word].append(level)
         code.comment(f"Aggregate the rules for each set of {name}.")
         either = norm(output.aggregation)
         self._keep(name, {w: code.fold([name, w], either, own) for w, own in levels.items()})
@@ -117,9 +122,9 @@ class _Steps:
         if held is not None:
             otherwise = choice(expressions.math("isnan", held), otherwise, held)
         value = otherwise
-        if any(levels.values()):
+        if drawn:
             code.comment(f"Defuzzify {name} by {output.defuzzifier}.")
-            fired = fuzzy_outputs.Fired(output, levels, self.grades[name], self.values)
+            fired = fuzzy_outputs.Fired(output, drawn, levels, self.grades[name], self.values)
             found, value = fuzzy_outputs.defuzzify(code, fired)
             value = choice(found, value, otherwise)
         if output.clamp:

@@ -98,8 +98,10 @@ def _arguments(one: Set) -> tuple[str, list[float]]:
 
 
 def formula(text: str, values: Values) -> Expression:
-    """Return a formula's value."""
-    return formulas.reduced(text, lambda leaf: typed(values.get(leaf, leaf)), _applied)
+    """Return a formula's value. Each step is rounded, since a difference may cancel the rest."""
+    return formulas.reduced(
+        text, lambda leaf: single(values.get(leaf, leaf)), lambda *step: single(_applied(*step))
+    )
 
 
 def _applied(function: str, *operands: Expression) -> Expression:
@@ -107,7 +109,7 @@ def _applied(function: str, *operands: Expression) -> Expression:
         truths = [binary("==" if function == "!" else "!=", one, 0) for one in operands]
         return as_type(expressions.joined(function, truths), FLOAT)
     if function in _SIGNS:
-        return as_type(binary(_SIGNS[function], *map(single, operands)), FLOAT)
+        return as_type(binary(_SIGNS[function], *operands), FLOAT)
     if function in _FUNCTIONS:
         return call(_FUNCTIONS[function], *operands)
     if function == "/" and operands[1].operator != "literal":

@@ -123,7 +123,7 @@ def single(operand: Operand) -> Expression:
     """Return a float as jaxai holds it, for a comparison that must come out as it does there."""
     value = as_type(operand, FLOAT)
     exact = value.operator == "literal" and value.parts[0] == float(np.float32(value.parts[0]))
-    return value if exact else Expression("single", (value,), FLOAT)
+    return value if exact or value.operator == "single" else Expression("single", (value,), FLOAT)
 
 
 def _alike(*operands: Operand) -> list[Expression]:

@@ -8,7 +8,16 @@ and the set's degree at each.
 
 import math
 
-from jaxai.export.routines.numbers import TINY, Values, limit, maximum, minimum, ratio, single
+from jaxai.export.routines.numbers import (
+    TINY,
+    Buffer,
+    Values,
+    limit,
+    maximum,
+    minimum,
+    ratio,
+    single,
+)
 
 PIECE = 7
 TIE = 1e-6
@@ -41,42 +50,40 @@ def centroid_between(degrees: Values, count: int, inset: float) -> float:
     return middle + moment / area if area > TINY else math.nan
 
 
-def total_of(degrees: Values, first: int, stop: int) -> float:
-    """The sum of some samples."""
+def accumulate(degrees: Buffer, first: int, stop: int) -> float:
+    """Replace some samples by their running totals, by Kahan's sum, and give the last."""
     total = 0.0
+    lost = 0.0
     for i in range(first, stop):
-        total = single(total + degrees[i])
+        added = degrees[i] + lost
+        degrees[i] = total + added
+        lost = added - (degrees[i] - total)
+        total = degrees[i]
     return total
 
 
-def bisector_of(degrees: Values, count: int) -> float:
+def bisector_of(degrees: Buffer, count: int) -> float:
     """The mean of the samples at which the running total is nearest to half the area."""
-    area = total_of(degrees, 0, count)
-    excess = -area / 2.0
+    area = accumulate(degrees, 0, count)
     nearest = area
     for i in range(count):
-        excess = single(excess + degrees[i])
-        nearest = minimum(nearest, abs(excess))
+        nearest = minimum(nearest, abs(degrees[i] - area / 2.0))
     places = 0.0
     found = 0.0
-    excess = -area / 2.0
     for i in range(count):
-        excess = single(excess + degrees[i])
-        if abs(excess) <= nearest + TIE * area:
+        if abs(degrees[i] - area / 2.0) <= nearest + TIE * area:
             places += i
             found += 1.0
     return places / found if area > TINY else math.nan
 
 
-def first_at_half(degrees: Values, first: int, stop: int, margin: float) -> float:
+def first_at_half(degrees: Buffer, first: int, stop: int, margin: float) -> float:
     """The first sample at which the running total is past half the area by a share of it."""
-    area = total_of(degrees, first, stop)
-    excess = -area / 2.0
-    place = 0
-    for i in range(first, stop):
-        if excess < margin * area:
+    area = accumulate(degrees, first, stop)
+    place = first
+    for i in range(first + 1, stop):
+        if degrees[i - 1] - area / 2.0 < margin * area:
             place = i
-        excess = single(excess + degrees[i])
     return float(place) if area > TINY else math.nan
 
 

@@ -109,7 +109,8 @@ def einstein_sum(a: float, b: float) -> float:
 
 def hamacher_sum(a: float, b: float) -> float:
     """A fuzzy OR."""
-    return (a + b - 2.0 * a * b) / (1.0 - a * b) if a * b < 1.0 else 1.0
+    only_a = a * (1.0 - b)
+    return ratio(only_a + b * (1.0 - a), only_a + (1.0 - a)) if a * b < 1.0 else 1.0
 
 
 def drastic_sum(a: float, b: float) -> float:

@@ -6,8 +6,9 @@ slower, as it fits no cache.
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -24,10 +25,32 @@ from jaxai.fuzzy.model.structure import Parameters, Slot
 
 _TIE = 1e-6
 _ROUNDING_STEPS = 2  # how far rounding can move a sample, in steps of the float type
-_TERMS_IN_A_STEP = 32
+_TERMS_IN_A_STEP, _MOST_TERMS_IN_A_STEP = 32, 160
+_SAMPLES_IN_A_TOTAL = 10  # a block that keeps `_Total` accurate
 
 # Takes a step and its first totals. The step takes the totals, a sample's degree and its facts.
 Sweep = Callable[..., Any]
+
+
+class _Total(NamedTuple):
+    """A running total, to which each block of samples is added as one number.
+
+    A plain sum of 1,000 equal degrees drifts by more than `_TIE`, and so would decide a tie.
+    """
+
+    earlier: Any
+    recent: Any = 0.0
+
+    @property
+    def value(self) -> Array:
+        return self.earlier + self.recent
+
+    def plus(self, degree: Degree) -> "_Total":
+        return _Total(self.earlier, self.recent + degree)
+
+
+def _after_block(total: Any) -> Any:
+    return _Total(total.value) if isinstance(total, _Total) else total
 
 
 def fractions(method: Method) -> Float[np.ndarray, " samples"]:
@@ -88,13 +111,15 @@ def defuzzify(
     rows = table(output, parameters, shares, values)[1]
     terms = len(output.forms) if output.aggregation == "max" else max(len(fired), len(output.forms))
     most = max(1, _TERMS_IN_A_STEP // terms)
+    if method.measure == "bisector":
+        most = max(most, min(_SAMPLES_IN_A_TOTAL, _MOST_TERMS_IN_A_STEP // terms))
     length = max(n for n in range(1, most + 1) if len(shares) % n <= 1)
 
     def sweep(step: Callable[..., Any], start: Any, *facts: np.ndarray) -> Any:
         def some(totals: Any, samples: Sequence[Array]) -> tuple[Any, None]:
             for row, *own in zip(*samples, strict=True):
                 totals = step(totals, degree_of(row), *own)
-            return totals, None
+            return jax.tree.map(_after_block, totals, is_leaf=lambda t: isinstance(t, _Total)), None
 
         columns = [rows, *(jnp.asarray(fact, float) for fact in facts)]
         whole = len(shares) - len(shares) % length
@@ -149,17 +174,19 @@ def _bisector(method: Method, shares: np.ndarray, sweep: Sweep) -> tuple[Array, 
     """Return the mean of the samples at which the running total is nearest to half the area."""
     if method.variant:
         return _first_at_half(method, shares, sweep)
-    area = sweep(jnp.add, 0.0)
+    area = sweep(_Total.plus, _Total(0.0)).value
 
-    def nearest(totals: tuple[Array, Array], degree: Degree) -> Any:
-        return totals[0] + degree, smaller(totals[1], abs(totals[0] + degree))
+    def nearest(totals: tuple[_Total, Array], degree: Degree) -> Any:
+        excess = totals[0].plus(degree)
+        return excess, smaller(totals[1], abs(excess.value))
 
-    reach = sweep(nearest, (-area / 2, area))[1] + _TIE * area
+    reach = sweep(nearest, (_Total(-area / 2), area))[1] + _TIE * area
 
-    def count(totals: tuple[Array, Any], degree: Degree, share: Array) -> Any:
-        return totals[0] + degree, _count(-reach, totals[1], -abs(totals[0] + degree), share)
+    def count(totals: tuple[_Total, Any], degree: Degree, share: Array) -> Any:
+        excess = totals[0].plus(degree)
+        return excess, _count(-reach, totals[1], -abs(excess.value), share)
 
-    return ratio(*sweep(count, (-area / 2, (0.0, 0.0)), shares)[1]), area > 0
+    return ratio(*sweep(count, (_Total(-area / 2), (0.0, 0.0)), shares)[1]), area > 0
 
 
 def _first_at_half(method: Method, shares: np.ndarray, sweep: Sweep) -> tuple[Array, Array]:
@@ -167,11 +194,12 @@ def _first_at_half(method: Method, shares: np.ndarray, sweep: Sweep) -> tuple[Ar
     weights, passes = np.ones_like(shares), method.variant == "passes_half"
     if passes:
         weights[[0, -1]] = 0  # as two pointers do, which start at the ends and add as they move
-    area = sweep(lambda total, degree, weight: total + degree * weight, 0.0, weights)
+    area = sweep(lambda total, degree, w: total.plus(degree * w), _Total(0.0), weights).value
     enough = (_TIE if passes else -_TIE) * area
 
-    def first(totals: tuple[Array, Array], degree: Degree, weight: Array, share: Array) -> Any:
+    def first(totals: tuple[_Total, Array], degree: Degree, weight: Array, share: Array) -> Any:
         excess, place = totals
-        return excess + degree * weight, jnp.where(excess < enough, share, place)
+        short = excess.recent < enough - excess.earlier
+        return excess.plus(degree * weight), jnp.where(short, share, place)
 
-    return sweep(first, (-area / 2, 0.0), weights, shares)[1], area > 0
+    return sweep(first, (_Total(-area / 2), 0.0), weights, shares)[1], area > 0

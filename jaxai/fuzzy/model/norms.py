@@ -48,6 +48,12 @@ def root(degree: Array) -> Degree:
     return jnp.where(degree > 0, jnp.sqrt(jnp.where(degree > 0, degree, 1)), 0)
 
 
+def _hamacher_sum(a: Degree, b: Degree) -> Degree:
+    # The usual (a + b - 2ab) / (1 - ab) loses all its digits where both are near 1.
+    only_a, not_a = a * (1 - b), 1 - a
+    return jnp.where(a * b < 1, ratio(only_a + b * not_a, only_a + not_a), 1)
+
+
 CONJUNCTIONS: dict[str, Norm] = {
     "min": smaller,
     "product": lambda a, b: a * b,
@@ -62,7 +68,7 @@ DISJUNCTIONS: dict[str, Norm] = {
     "algebraic_sum": lambda a, b: a + b - a * b,
     "bounded_sum": lambda a, b: smaller(a + b, 1),
     "einstein_sum": lambda a, b: (a + b) / (1 + a * b),
-    "hamacher_sum": lambda a, b: jnp.where(a * b < 1, ratio(a + b - 2 * a * b, 1 - a * b), 1),
+    "hamacher_sum": _hamacher_sum,
     "drastic_sum": lambda a, b: jnp.where(smaller(a, b) > 0, 1, larger(a, b)),
     "nilpotent_max": lambda a, b: jnp.where(a + b < 1, larger(a, b), 1),
     "sum": lambda a, b: a + b,

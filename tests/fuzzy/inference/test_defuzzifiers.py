@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -86,6 +88,27 @@ def test_the_exact_centroid_of_point_lists_ramps_and_complements(implication, ag
 def test_values_worked_out_by_hand(method, expected):
     module = by_levels([fuzzy.triangle(0, 2, 4), fuzzy.right_shoulder(6, 8, 10)])
     assert only(module, {"x0": 0.5, "x1": 0.5}, method) == pytest.approx(expected, 1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 7])
+def test_the_bisector_of_a_flat_set_does_not_depend_on_its_level(count):
+    module = by_levels([fuzzy.trapezoid(-1, -1, 11, 11)] * count)
+    levels = np.random.default_rng(0).uniform(size=500)
+    found = only(module, dict.fromkeys(module.inputs, levels), "jfuzzylogic_bisector")
+    np.testing.assert_allclose(found, 5, atol=1e-5)
+
+
+def test_hamachers_sum_keeps_its_digits_near_1_and_near_0():
+    degrees = np.float32([1e-20, 1e-7, 0.3, 0.999, 1 - 1e-6, 1 - 2e-7, 1 - 6e-8])
+    a, b = (side.ravel() for side in np.meshgrid([*degrees, 1], degrees))
+    both = by_levels([fuzzy.singleton(0)] * 2).inputs.values()
+    found = fuzzy.degree(
+        "x0 is on or x1 is on", both, {"x0": a, "x1": b}, disjunction="hamacher_sum"
+    )
+    pairs = zip(map(Fraction, a.tolist()), map(Fraction, b.tolist()), strict=True)
+    np.testing.assert_allclose(
+        found, [float((p + q - 2 * p * q) / (1 - p * q)) for p, q in pairs], 3e-7
+    )
 
 
 def test_scikit_fuzzys_centroid():
