@@ -51,7 +51,9 @@ def test_a_tree_is_scikit_learns_on_standardised_outputs(ours, theirs, outputs):
 
 def test_with_scales_of_one_the_outputs_errors_are_added_as_they_are():
     x, y = sample(1, 500, 2)
-    tree, other = fit(x, y, max_depth=3, scales=1), peer("Regressor", x, y, max_depth=3)
+    # Several tests can cut off the same lone row, and scikit-learn breaks such ties at random.
+    tree = fit(x, y, max_depth=3, min_leaf=5, scales=1)
+    other = peer("Regressor", x, y, max_depth=3, min_samples_leaf=5)
     np.testing.assert_allclose(trees.predict(tree, x), other.predict(x), 1e-6)
     np.testing.assert_allclose(shares(tree), other.feature_importances_, atol=1e-6)
 
