@@ -67,6 +67,14 @@ def test_dragging_a_modules_inputs_lights_the_rules_that_fire(drive):
     assert sorted(lit) == ["0.20", "0.20", "0.33", "0.67"]
 
 
+def test_a_regression_tree_shows_its_leaf_and_outputs(drive):
+    table = {"x": [0, 1, 8, 9], "turn": [-1, -1, 0.25, 0.75], "speed": [2, 2, 5, 5]}
+    tree = trees.fit(table, ["turn", "speed"], method="regression", max_depth=1)
+    steps = 'set("x", 5); look("#decision b"); look(".row.lit");'
+    outputs, lit = drive(plots.live(tree).html(), steps)
+    assert outputs == ["0.5", "5"] and lit == ["x > 4.5: turn = 0.5, speed = 5 (2)"]
+
+
 def test_a_trees_path_lights_up_and_its_names_stay_text(drive):
     name, answer = "</script><b>x", '<img src=x onerror="document.title=1">'
     x = np.arange(40.0).repeat(2)

@@ -56,8 +56,8 @@ class Bins:
 
     Attributes:
         weight: The weight of all the examples.
-        terms: For regression, what each row adds to a cell: 1, and its standardised targets.
-        scales: For regression, what each target is divided by in `terms`.
+        targets: For regression, each row's targets, centred and scaled.
+        scales: For regression, what each target was divided by.
         channels: How many numbers a cell holds.
         sizes: Each feature's number of bins, which is also its code for a missing value.
         starts: Each feature's first cell.
@@ -74,9 +74,9 @@ class Bins:
     def __init__(self, examples: Examples, max_bins: int | None, scales: Any = None) -> None:
         self.examples, self.weight, rows = examples, examples.weights.sum(), len(examples)
         self.channels = len(examples.actions) + examples.is_regression
-        self.terms = self.scales = None
+        self.targets = self.scales = None
         if examples.is_regression:
-            self.terms, self.scales = _standardised(examples, scales)
+            self.targets, self.scales = _standardised(examples, scales)
         self.sizes = np.array([len(feature.labels) for feature in examples.features])
         if self.sizes.max() > MOST_LABELS:
             raise InputError(f"A feature may have {MOST_LABELS:,} labels. Group some.")
@@ -142,8 +142,9 @@ class Bins:
 
     def counts(self, part: Part) -> Float[np.ndarray, " actions"]:
         """Return one cell for all of a part."""
-        if self.terms is not None:
-            return np.einsum("r,rc->c", part.weights, self.terms.take(part.rows, axis=0))
+        if self.targets is not None:
+            sums = np.einsum("r,ro->o", part.weights, self.targets.take(part.rows, axis=0))
+            return np.append(part.weights.sum(), sums)
         labels = self.examples.labels.take(part.rows)
         return np.bincount(labels, part.weights, len(self.examples.actions))
 
@@ -151,15 +152,15 @@ class Bins:
         self, part: Part, places: Int[np.ndarray, " rows"], size: int
     ) -> Float[np.ndarray, "channels size"]:
         """Return a row of cells, given the place of each of a part's rows in it."""
-        if self.terms is not None:
-            terms = self.terms.take(part.rows, axis=0).T * part.weights
-            return np.array([np.bincount(places, one, size) for one in terms])
+        if self.targets is not None:
+            terms = self.targets.take(part.rows, axis=0).T * part.weights
+            return np.array([np.bincount(places, one, size) for one in (part.weights, *terms)])
         index = self.examples.labels.take(part.rows) * np.int64(size) + places
         return np.bincount(index, part.weights, self.channels * size).reshape(self.channels, -1)
 
     def weigh(self, cells: Float[np.ndarray, " channels *rest"]) -> Float[np.ndarray, "*rest"]:
         """Return the weight in each cell."""
-        return cells.sum(0) if self.terms is None else cells[0]
+        return cells.sum(0) if self.targets is None else cells[0]
 
     def divide(self, node: Node, part: Part) -> list[Part]:
         """Send a part down a learned node's branches.
@@ -169,7 +170,7 @@ class Bins:
         codes, size = self.by_feature[node.feature].take(part.rows), int(self.sizes[node.feature])
         whole, unknown = self.whole[node.feature], []
         if node.routes:
-            if self.terms is not None:  # the labels are in two groups
+            if self.targets is not None:  # the labels are in two groups
                 codes, size = np.array([*node.routes, 2], np.uint8).take(codes), 2
             order = np.argsort(codes, kind="stable")
             ends = np.searchsorted(codes.take(order), np.arange(size + 3)).tolist()
@@ -200,11 +201,10 @@ class Bins:
 
 def _standardised(
     examples: Examples, given: Any
-) -> tuple[Float[np.ndarray, "rows channels"], Float[np.ndarray, " outputs"]]:
+) -> tuple[Float[np.ndarray, "rows outputs"], Float[np.ndarray, " outputs"]]:
     """Centre and scale the targets, so that no offset cancels digits and no unit counts more."""
     shares = examples.weights / examples.weights.sum()
-    terms = np.ones((len(examples), 1 + len(examples.actions)))
-    scales = np.ones(len(examples.actions))
+    scaled, scales = np.empty(examples.labels.shape), np.ones(len(examples.actions))
     if given is not None:
         given = as_numbers(given, float)
         if (
@@ -219,8 +219,8 @@ def _standardised(
         gaps -= np.einsum("r,r", shares, gaps)
         if given is None and (deviation := np.einsum("r,r,r", shares, gaps, gaps) ** 0.5) >= _TINY:
             scales[index] = deviation
-        terms[:, 1 + index] = gaps / scales[index]
-    return terms, scales
+        scaled[:, index] = gaps / scales[index]
+    return scaled, scales
 
 
 def _edges(ordered: Float[np.ndarray, " rows"], most: int) -> Float[np.ndarray, " bins"]:

@@ -22,7 +22,7 @@ _ROWS_A_TURN = 256
 def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "channels parts cells"]:
     """Return a histogram for each part."""
     # A row adds to one action's channel, or for regression to all, which then lie side by side.
-    apart, together = (bins.channels, 1) if bins.terms is None else (1, bins.channels)
+    apart, together = (bins.channels, 1) if bins.targets is None else (1, bins.channels)
     size, features = apart * len(parts) * bins.cells, len(bins.sizes)
     room = max(ROOM // together, 1 << (size - 1).bit_length())
     turns = min(_CODES_A_CALL // features, _MOST_ROWS_A_CALL) // _ROWS_A_TURN
@@ -30,7 +30,7 @@ def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "channels part
     rows, weights = Part.join(parts) if len(parts) > 1 else parts[0]
     own_starts = np.arange(len(parts), dtype=np.int32) * np.int32(bins.cells)
     places = np.repeat(own_starts, [len(part.rows) for part in parts])
-    if bins.terms is None:
+    if bins.targets is None:
         places += bins.examples.labels.take(rows) * np.int32(len(parts) * bins.cells)
 
     def padded(some: np.ndarray) -> np.ndarray:
@@ -41,17 +41,18 @@ def count(bins: Bins, parts: Sequence[Part]) -> Float[np.ndarray, "channels part
         return block
 
     # In 64 bits, sums of fractions are near enough for ties not to depend on the order of rows.
-    total = np.zeros(size if bins.terms is None else (size, together))
+    total = np.zeros((together, size))
     with jax.enable_x64(True), placement.on_host():
         for start in range(0, len(rows), length):
             block = slice(start, start + length)
             codes = bins.by_row.take(rows[block], axis=0)
             added = weights[block]
-            if bins.terms is not None:
-                added = bins.terms.take(rows[block], axis=0) * added[:, None]
+            if bins.targets is not None:
+                products = bins.targets.take(rows[block], axis=0) * added[:, None]
+                added = np.column_stack([added, products])
             arrays = map(padded, (codes, places[block], added))
-            total += np.asarray(_histogram(room, len(codes), bins.starts, *arrays))[:size]
-    return np.ascontiguousarray(total.T).reshape(bins.channels, len(parts), bins.cells)
+            total += np.asarray(_histogram(room, len(codes), bins.starts, *arrays))[:size].T
+    return total.reshape(bins.channels, len(parts), bins.cells)
 
 
 @functools.partial(jax.jit, static_argnums=0)
