@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from jaxai.core.execution.batches import spread
     from jaxai.core.execution.devices import use_all_cores
     from jaxai.core.features import Feature, Features, Symmetry
+    from jaxai.core.roles.role import Role
     from jaxai.core.rollout import Episodes, rollout
     from jaxai.core.traces.reasons import Labelled
     from jaxai.core.traces.trace import Trace
@@ -39,6 +40,7 @@ __all__ = [
     "InputError",
     "Labelled",
     "RandomAgent",
+    "Role",
     "Symmetry",
     "Trace",
     "View",
@@ -71,6 +73,7 @@ _MODULES = {
     "InputError": "core.errors",
     "Labelled": "core.traces.reasons",
     "RandomAgent": "core.agent",
+    "Role": "core.roles.role",
     "Symmetry": "core.features",
     "Trace": "core.traces.trace",
     "View": "core.agent",

@@ -33,15 +33,21 @@ Game = Annotated[
     typer.Option(help="A built-in name, pgx:NAME or file.py:Name.", show_default="a run's own"),
 ]
 Which = Annotated[str | None, typer.Option(metavar="NAME", help="One of a config's agents.")]
+Role = Annotated[
+    str | None, typer.Option(help="The agent's role in that game.", show_default="a run's own")
+]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite the file.")]
 
 
-def _read(source: str, game: str | None, which: str | None, **options: str | None) -> "Source":
+def _read(
+    source: str, game: str | None, which: str | None, role: str | None, **options: str | None
+) -> "Source":
     start_jax()
     from jaxai.lab.config.environments import make_environment
     from jaxai.lab.play.sources import read_source
 
-    return read_source(source, None if game is None else make_environment(game), which, options)
+    env = None if game is None else make_environment(game)
+    return read_source(source, env, which, options, role)
 
 
 def export_agent(
@@ -61,9 +67,10 @@ def export_agent(
     defuzzifier: Defuzzifier = None,
     dialect: Dialect = None,
     block: FunctionBlock = None,
+    role: Role = None,
 ) -> None:
     """Write an agent as one file of C, C#, JavaScript or GDScript, for use in a game."""
-    found = _read(source, game, agent, defuzzifier=defuzzifier, dialect=dialect, block=block)
+    found = _read(source, game, agent, role, defuzzifier=defuzzifier, dialect=dialect, block=block)
     from jaxai import export
     from jaxai.export.checking.running import TOOLS, find_tool
     from jaxai.files.text import require_free
@@ -93,9 +100,10 @@ def view_agent(
     defuzzifier: Defuzzifier = None,
     dialect: Dialect = None,
     block: FunctionBlock = None,
+    role: Role = None,
 ) -> None:
     """Show an agent in a browser. Drag its inputs, and see its rules, path or state light up."""
-    found = _read(source, game, agent, defuzzifier=defuzzifier, dialect=dialect, block=block)
+    found = _read(source, game, agent, role, defuzzifier=defuzzifier, dialect=dialect, block=block)
     import tempfile
 
     from jaxai import plots

@@ -42,10 +42,12 @@ def play_game(
     from jaxai.lab.play import analysis, terminal
 
     terminal.require_turns(env := make_environment(game))
-    rival = analysis.named_agent(env, agent, simulations, network)
     with own_code.blamed():
         with at("--position"):
             state = None if position is None else env.parse(position)
-        played = terminal.Game(env, jax.random.key(seed), rival, player, state)
+        role = terminal.rival_role(env, key := jax.random.key(seed), player, state)
+    rival = analysis.named_agent(env, agent, simulations, network, role)
+    with own_code.blamed():
+        played = terminal.Game(env, key, rival, player, state)
         sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
         played.play(sys.stdin)

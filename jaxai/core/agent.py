@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxai.core.component import Component
 from jaxai.core.environment import Action, Environment, State
-from jaxai.core.errors import InputError
+from jaxai.core.errors import InputError, explain_tracing_errors
 from jaxai.core.execution import prng
 from jaxai.core.features import Features
 from jaxai.core.traces.reasons import Reasons
@@ -42,6 +42,13 @@ class Agent(Component, abc.ABC):
 
     Annotated fields are the agent's parameters, as in any `Component`.
     """
+
+    # Whether it gets all the game's features and actions, even in a role that has fewer.
+    _needs_whole_game = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        explain_tracing_errors(cls, ("init", "act", "explain_action"))
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         """Return the memory for a new episode, or raise `InputError` if `env` doesn't fit."""

@@ -12,15 +12,19 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree, 
 
 from jaxai.core import notation, pytrees
 from jaxai.core.component import Component
-from jaxai.core.errors import InputError, quote
+from jaxai.core.errors import InputError, explain_tracing_errors, quote
 from jaxai.core.execution import prng, programs
 from jaxai.core.features import Features, Symmetry
+from jaxai.core.roles.role import Role, allowed_actions
 
 State: TypeAlias = PyTree[Array]
 Action = Array  # an index into `actions`, or a vector of controls
 Rewards = Float[Array, " players"]
 Outcomes = tuple[State, Float[Array, "outcomes players"], Float[Array, " outcomes"]]
 
+_TRACED_METHODS = """
+    init transition done observe player legal random_action outcomes sample_world measure
+    """.split()
 _RESULT_NAMES = frozenset(
     """
     champion champions diversity environment first_generation generation generations hidden_units
@@ -75,6 +79,8 @@ class Environment(Component, abc.ABC):
         global_features: How many more features follow the board's, such as whose turn it is. A
             network gets each as a plane with one value.
         symmetries: A tuple of `Symmetry`, without the identity. Self-play can learn from each.
+        roles: A tuple of `Role`, where the seats differ in kind, as guards do from a thief.
+            Evolution, distillation and tournaments then keep an agent to its role's seats.
     """
 
     if TYPE_CHECKING:
@@ -103,16 +109,23 @@ class Environment(Component, abc.ABC):
         def global_features(self) -> int: ...
         @property
         def symmetries(self) -> tuple[Symmetry, ...]: ...
+        @property
+        def roles(self) -> tuple[Role, ...]: ...
     else:
         observation_shape = declared(lambda self: (len(self.features),))
         global_features = declared(lambda self: 0)
         symmetries = declared(lambda self: ())
+        roles = declared(lambda self: ())
         num_players = 1
         simultaneous = False
         stochastic = False
         hidden_information = False
         teams = property(lambda self: tuple(range(self.num_players)), doc="Each player's side.")
         return_range = (-math.inf, math.inf)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        explain_tracing_errors(cls, _TRACED_METHODS)
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> State:
@@ -139,7 +152,9 @@ class Environment(Component, abc.ABC):
         return jnp.int32(0)
 
     def legal(self, state: State) -> Bool[Array, "*players actions"]:
-        """Return which actions are allowed in an unfinished state. By default, all are."""
+        """Return which actions are allowed in an unfinished state. By default, all the role's."""
+        if (own := allowed_actions(self)) is not None:
+            return jnp.asarray(own) if self.simultaneous else jnp.asarray(own)[self.player(state)]
         players = (self.num_players,) if self.simultaneous else ()
         return jnp.ones((*players, len(self.actions)), bool)
 
@@ -225,6 +240,9 @@ class Environment(Component, abc.ABC):
         """What messages and reports call this environment."""
         return type(self).__name__
 
+    def _state_shapes(self) -> PyTree[jax.ShapeDtypeStruct]:
+        return _first_state.eval_shape(pytrees.strongly_typed(self))
+
 
 def require_environment(env: object) -> None:
     """Refuse anything but an environment that declares its actions, features and step limit."""
@@ -268,7 +286,7 @@ def symmetries_of(env: Environment) -> list[Symmetry]:
 
 def one_state(env: Environment) -> PyTree[jax.ShapeDtypeStruct]:
     """Return the shapes and types of one state."""
-    return _first_state.eval_shape(pytrees.strongly_typed(env))
+    return env._state_shapes()
 
 
 @jax.jit
@@ -276,10 +294,15 @@ def _first_state(env: Environment) -> State:
     return pytrees.strongly_typed(env.init(jax.random.key(0)))
 
 
+def is_result_name(name: str) -> bool:
+    """Return whether a measure of this name would displace one of jaxai's results."""
+    return name in _RESULT_NAMES or name.endswith("_fitness")
+
+
 def measures_of(env: Environment, state: State) -> dict[str, Float[Array, ""]]:
     """Return the mean of each measure, unless its name would displace one of jaxai's results."""
     for name in (found := env.measure(state)):
-        if name in _RESULT_NAMES or name.endswith("_fitness"):
+        if is_result_name(name):
             raise InputError(
                 f"{env.name}.measure gives {quote(name)}, which jaxai's results use. Rename it."
             )

@@ -1,7 +1,7 @@
 """One episode, a step at a time: who acts, on what view, and what comes of it."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -15,11 +15,14 @@ from jaxai.core.environment import Action, Environment, State
 from jaxai.core.errors import InputError
 from jaxai.core.execution import loops, prng
 from jaxai.core.features import Features
+from jaxai.core.roles import seating
 
 T = TypeVar("T")
 
 # A single agent that plays for all, or where a few players act at once, one for each.
 Seats = tuple[Agent, ...]
+# As a user gives them: one for all, one for each player, or one for each role by name.
+Agents = Agent | Sequence[Agent] | Mapping[str, Agent]
 
 # The world's randomness is kept apart from the agents', so that rivals meet the same luck.
 _START, _WORLD, _MEMORY, _AGENT, _STAND_IN = range(5)
@@ -48,8 +51,9 @@ class Step(NamedTuple):
     rewards: Float[Array, "*batch players"]
 
 
-def seat(env: Environment, agents: Agent | Sequence[Agent]) -> Seats:
-    """Check that there is one agent, or one for each player."""
+def listed(env: Environment, agents: Agents) -> Seats:
+    """Return one agent for all or one for each player, each as it plays in its role."""
+    agents = seating.by_seat(env, agents) if isinstance(agents, Mapping) else agents
     seats = tuple(agents) if isinstance(agents, Sequence) else (agents,)
     if not all(isinstance(agent, Agent) for agent in seats):
         raise InputError("Expected agents, such as jaxai.RandomAgent() or search.MCTS(256).")
@@ -58,6 +62,12 @@ def seat(env: Environment, agents: Agent | Sequence[Agent]) -> Seats:
             f"{env.name} has {env.num_players} players but got {len(seats)} agents. "
             "Give one for each, or one for all."
         )
+    return tuple(seating.in_roles(env, seats))
+
+
+def seat(env: Environment, agents: Agents) -> Seats:
+    """Return some agents in the form that compiles to the least code."""
+    seats = listed(env, agents)
     distinct = len(set(map(id, seats)))
     if env.simultaneous and len(seats) < _LEAST_CROWD * distinct:
         return seats
@@ -94,6 +104,8 @@ class _Roster(Agent):
 
     agents: tuple[Agent, ...]
     owners: Int[np.ndarray, " players"]
+
+    _needs_whole_game = True
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         return tuple(agent.init(env, key) for agent in self.agents)
@@ -156,9 +168,7 @@ def advance(
 ) -> tuple[Progress, Step]:
     """Play one step. A finished episode stays as it is."""
     state, playing = progress.state, ~env.done(progress.state)
-    choose = _all_at_once if env.simultaneous else _in_turn
-    agents_key = prng.subkey(key, progress.length, _AGENT)
-    action, memories, illegal = choose(env, agents_key, seats, state, progress.memories)
+    action, memories, illegal = choose(env, key, seats, state, progress.memories, progress.length)
     after, rewards = env.step(state, action, prng.subkey(key, progress.length, _WORLD))
     advanced = Progress(
         state=after,
@@ -188,6 +198,19 @@ def finish(
 
 
 _Choice = tuple[Action, tuple[Memory, ...], Bool[Array, " players"]]
+
+
+def choose(
+    env: Environment,
+    key: PRNGKeyArray,
+    seats: Seats,
+    state: State,
+    memories: tuple[Memory, ...],
+    step: Int[Array, ""],
+) -> _Choice:
+    """Return a step's action, the players' new memories, and whose choice was illegal."""
+    ask = _all_at_once if env.simultaneous else _in_turn
+    return ask(env, prng.subkey(key, step, _AGENT), seats, state, memories)
 
 
 def _in_turn(
@@ -226,13 +249,9 @@ def _action_shape(env: Environment) -> tuple[int, ...]:
 def _ask(
     env: Environment, key: PRNGKeyArray, agent: Agent, view: View, memory: Memory, floats: bool
 ) -> tuple[Action, Memory]:
-    answer, shape = agent.act(env, key, view, memory), _action_shape(env)
-    if not isinstance(answer, tuple) or len(answer) != 2 or jnp.shape(answer[0]) != shape:
-        raise InputError(
-            f"{type(agent).__name__}.act must return (action, memory), with an action of shape "
-            f"{shape} for {env.name}."
-        )
-    return jnp.asarray(answer[0], jnp.float32 if floats else None), answer[1]
+    answer = agent.act(env, key, view, memory)
+    action, memory = seating.checked_answer(agent, answer, _action_shape(env), env)
+    return jnp.asarray(action, jnp.float32 if floats else None), memory
 
 
 def ask_legally(

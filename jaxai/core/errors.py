@@ -2,15 +2,30 @@
 
 import contextlib
 import difflib
+import functools
 import importlib
+import inspect
 import math
 import numbers
 import traceback
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any
 
 _MOST_LISTED = 12
 _MOST_QUOTED = 60
+
+_TRACING_REMEDIES = {
+    "TracerBoolConversionError": "Use jnp.where in place of `if`, `&`, `|` and `~` in place of "
+    "`and`, `or` and `not`, jnp.minimum in place of `min`, and lax.while_loop in place of `while`.",
+    "TracerArrayConversionError": "Use jax.numpy in place of NumPy, and index "
+    "jnp.asarray(table) in place of a NumPy table.",
+    "TracerIntegerConversionError": "Index jnp.asarray(table) in place of a list, use "
+    "lax.fori_loop in place of `range`, and an int field for a size.",
+    "ConcretizationTypeError": "Use jax.numpy in place of `math`, `.astype` in place of int() and "
+    "float(), and an int field for a size.",
+    "NonConcreteBooleanIndexError": "Use jnp.where in place of indexing by a mask.",
+}
+_LIBRARIES = ("jax", "jaxlib", "jaxai", "numpy")
 
 
 class InputError(ValueError):
@@ -23,6 +38,10 @@ class KeyedError(InputError):
     def __init__(self, keys: Iterable[object], message: str) -> None:
         super().__init__(message)
         self.keys = tuple(map(str, keys))
+
+
+class TracingError(InputError, TypeError):
+    """A user's code wanted a value that JAX has only once it runs. The message has the line."""
 
 
 def quote(text: object) -> str:
@@ -92,15 +111,53 @@ def list_faults(faults: list[str]) -> str:
 
 def describe(error: BaseException, files: Container[str]) -> str:
     """Put an exception in one line, after the last place in `files` that it passed through."""
+    if isinstance(error, TracingError):
+        return str(error)
     first_line = str(error).strip().partition("\n")[0]
     what = first_line if isinstance(error, InputError) else f"{type(error).__name__}: {first_line}"
-    if type(error).__name__.startswith(("Tracer", "Concretization")):
-        what += (
-            " Arrays and float fields have no value while JAX compiles: use jnp.where in place "
-            "of `if`, jax.numpy in place of NumPy, and an int field for a size."
-        )
+    what += f" {cause}" if (cause := _tracing_cause(error)) else ""
     place = last_place(error, files)
     return f"{place}: {what}" if place else what
+
+
+def _tracing_cause(error: BaseException) -> str | None:
+    if remedy := _TRACING_REMEDIES.get(type(error).__name__):
+        return f"Arrays and float fields have no value while JAX compiles. {remedy}"
+    if "JAX arrays are immutable" in str(error):
+        return "JAX's arrays can't be changed. Write `array = array.at[index].set(value)`."
+    # NumPy reports this one as its own, when a traced value is written into one of its arrays.
+    return _tracing_cause(error.__cause__) if error.__cause__ else None
+
+
+def explain_tracing_errors(kind: type, methods: Iterable[str]) -> None:
+    """Make a user's methods name their line where they use NumPy or `if` on a traced value."""
+    for name in methods if kind.__module__.partition(".")[0] not in _LIBRARIES else ():
+        if inspect.isfunction(method := vars(kind).get(name)):
+            setattr(kind, name, explaining_tracing_errors(method))
+
+
+def explaining_tracing_errors(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a user's function, which raises a `TracingError` in place of JAX's own."""
+
+    @functools.wraps(function)
+    def explaining(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except (TypeError, IndexError, ValueError) as error:
+            if isinstance(error, InputError) or not (cause := _tracing_cause(error)):
+                raise
+            own = [
+                (frame, line)
+                for frame, line in traceback.walk_tb(error.__traceback__)
+                if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES
+            ]
+            if not own:
+                raise
+            last = traceback.StackSummary.extract(iter(own))[-1]
+            place = f"{last.filename}, line {last.lineno}" + f": `{last.line}`" * bool(last.line)
+            raise TracingError(f"{place}: {cause}") from None
+
+    return explaining
 
 
 def last_place(error: BaseException, files: Container[str]) -> str | None:

@@ -2,7 +2,9 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
+import jax
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
@@ -14,6 +16,8 @@ from jaxai.core.environment import Environment, State, batch_shape, require_envi
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import prng
 from jaxai.core.execution.batches import spread
+from jaxai.core.external import playing
+from jaxai.core.external.environment import ExternalEnvironment
 from jaxai.core.traces.explaining import trace_of
 from jaxai.core.traces.trace import Trace
 
@@ -51,7 +55,7 @@ class _Plan(Component):
 def rollout(
     env: Environment,
     key: PRNGKeyArray,
-    agents: Agent | Sequence[Agent],
+    agents: episode.Agents,
     episodes: int | None = None,
     *,
     states: State | None = None,
@@ -69,7 +73,8 @@ def rollout(
     Args:
         env: The game.
         key: One key, or one for each episode. Other agents get the same chance outcomes from it.
-        agents: One agent for each player, or one for all. Each player has its own memory.
+        agents: One agent for each player, one for all, or a dict with one for each role. Each
+            player has its own memory.
         episodes: How many to play. A batch of keys or of states makes this unnecessary.
         states: A batch of states to start from, in place of `env.init`.
         discount: What a reward is multiplied by for each step of delay.
@@ -88,14 +93,17 @@ def rollout(
     require_within("discount", discount, 0, 1)
     key = prng.as_key(key)
     count = _episode_count(env, key, episodes, states)
+    agents = episode.listed(env, agents)
     plan = _Plan(episode.seat(env, agents), discount, int(max_steps), record or trace)  # type: ignore[arg-type]
     keys = key if key.shape else prng.item_keys(key, count)
-    played = spread(_play, (None, 0, 0, None))(env, keys, states, plan)
+    if isinstance(env, ExternalEnvironment):
+        played = _play_external(env, keys, states, plan)
+    else:
+        played = spread(_play, (None, 0, 0, None))(env, keys, states, plan)
     refuse_proven_mistakes(env, agents, played)
     if not trace:
         return played
-    seats = agents if isinstance(agents, Sequence) else [agents]
-    return played.replace(trace=trace_of(env, keys, seats, played.steps))
+    return played.replace(trace=trace_of(env, keys, agents, played.steps))
 
 
 def refuse_proven_mistakes(
@@ -140,5 +148,20 @@ def _play(env: Environment, key: PRNGKeyArray, state: State | None, plan: _Plan)
         )
     else:
         end = episode.finish(env, key, plan.seats, start, plan.discount, plan.max_steps)
+    return _episodes(env, end, steps)
+
+
+def _play_external(
+    env: ExternalEnvironment, keys: PRNGKeyArray, states: State | None, plan: _Plan
+) -> Episodes:
+    if states is not None:
+        env.refuse("Starting from given states")
+    require_count("episodes", len(keys), 1)
+    options: dict[str, Any] = {"discount": plan.discount, "record": plan.record}
+    ending = playing.play(env, keys, plan.seats[0], plan.max_steps, **options)
+    return _episodes(env, *jax.device_put(ending))
+
+
+def _episodes(env: Environment, end: episode.Progress, steps: episode.Step | None) -> Episodes:
     finished = env.done(end.state)
     return Episodes(end.returns, end.length, finished, end.illegal_moves, end.state, steps)

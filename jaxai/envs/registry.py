@@ -14,6 +14,7 @@ from jaxai.envs.puzzles.safe_or_gamble import SafeOrGamble
 from jaxai.envs.puzzles.sailing import Sailing
 from jaxai.envs.puzzles.xor import Xor
 from jaxai.envs.worlds.forager import Forager
+from jaxai.envs.worlds.heist import Heist
 from jaxai.envs.worlds.poles import CartPole, DoublePole
 from jaxai.envs.worlds.raven import RavenArena
 from jaxai.envs.worlds.space_fist import SpaceFist
@@ -24,6 +25,7 @@ ENVIRONMENTS: dict[str, type[Environment]] = {
     "connect_four": ConnectFour,
     "double_pole": DoublePole,
     "forager": Forager,
+    "heist": Heist,
     "hex": Hex,
     "othello": Othello,
     "raven_arena": RavenArena,

@@ -1,17 +1,22 @@
 """The episodes on which a population is scored."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxai.core import episode, pytrees
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.component import Component
-from jaxai.core.environment import Action, Environment, measures_of
+from jaxai.core.environment import Action, Environment, State, measures_of, one_state
 from jaxai.core.episode import Progress, Seats
 from jaxai.core.execution import loops, rounds
+from jaxai.core.external import playing
+from jaxai.core.external.environment import ExternalEnvironment
+from jaxai.core.roles.role import seat_roles
 from jaxai.core.traces.reasons import Reasons
 
 
@@ -22,21 +27,27 @@ class Ending(NamedTuple):
     length: Int[Array, "*batch"]
     illegal_moves: Int[Array, "*batch players"]
     measures: dict[str, Float[Array, "*batch"]]
+    state: State | None = None
 
 
 class Table(Component):
-    """A game with its seats. A member takes those that `own` marks, and a rival any others."""
+    """A game with its seats. A member takes those that `own` marks, and rivals any others."""
 
     env: Environment
     own: tuple[bool, ...]
-    rival: Agent | None
+    rival: Agent | Mapping[str, Agent] | None
     max_steps: int
+    keeps_state: bool = False
 
     def seats(self, member: Agent) -> Seats:
         """Return who plays."""
         if self.rival is None:
-            return (member,)
-        return episode.seat(self.env, [member if own else self.rival for own in self.own])
+            return episode.seat(self.env, member)
+        rivals: list[Any] = [self.rival] * len(self.own)
+        if isinstance(self.rival, Mapping):
+            rivals = [self.rival.get(role.name) for role in seat_roles(self.env)]
+        pairs = zip(self.own, rivals, strict=True)
+        return episode.seat(self.env, [member if own else rival for own, rival in pairs])
 
     def begin(self, key: PRNGKeyArray, member: Agent) -> Progress:
         """Start a member's episode."""
@@ -55,7 +66,17 @@ class Table(Component):
     def ending(self, progress: Progress) -> Ending:
         """Keep what is needed of a finished episode, with the environment's own measures."""
         measures = measures_of(self.env, progress.state)
-        return Ending(progress.returns, progress.length, progress.illegal_moves, measures)
+        state = progress.state if self.keeps_state else None
+        return Ending(progress.returns, progress.length, progress.illegal_moves, measures, state)
+
+    def play_all(self, keys: PRNGKeyArray, members: Agent) -> Ending:
+        """Play an episode for each member and key, with the axes `[members, keys]`."""
+        if not isinstance(self.env, ExternalEnvironment):
+            return rounds.run_all(self, keys, members, one_state(self.env))
+        shape = (len(jax.tree.leaves(members)[0]), len(keys))
+        rows, columns = np.indices(shape).reshape(2, -1)
+        end, _ = playing.play(self.env, keys[columns], members, self.max_steps, members=rows)
+        return jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[1:]), self.ending(end))
 
     def alone(self, key: PRNGKeyArray, member: Agent) -> Ending:
         """Play a member's whole episode."""

@@ -1,10 +1,13 @@
 """One generation of many independent searches, as one compiled call."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, PyTree
 
@@ -14,6 +17,7 @@ from jaxai.core.execution import compiling, prng
 from jaxai.core.execution.batches import map_large
 from jaxai.core.execution.devices import require_memory
 from jaxai.core.execution.placement import everywhere, unpartitioned
+from jaxai.evolve.elites import rows_of
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategies import strategy
 from jaxai.evolve.strategies.strategy import Strategy
@@ -32,6 +36,9 @@ class Plan(Component):
     task: Play | Objective
     strategy: Strategy
     target: float = math.inf
+
+    def __post_init__(self) -> None:
+        vars(self)["strategy"] = self.strategy._for_task(self.task.validation_episodes > 0)
 
 
 class Search(NamedTuple):
@@ -71,21 +78,34 @@ def _begin(plan: Plan, key: PRNGKeyArray, space: Space) -> Search:
     return Search(state, population, never, space.params, jnp.float32(-jnp.inf), never)
 
 
-@compiling.jit
-def advance(plan: Plan, keys: PRNGKeyArray, searches: Search) -> tuple[Search, Metrics]:
-    """Run the next generation of each search. A solved one stays, and its metrics are NaN."""
-    return map_large(_advance_unless_solved, plan, keys, searches)
+def _for_each_seed(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Map a function of one search. It is one compiled call, unless the world is external."""
 
+    @functools.wraps(function)
+    def mapped(plan: Plan, keys: PRNGKeyArray, rows: PyTree) -> Any:
+        return map_large(function, plan, keys, rows)
 
-# The same, in the memory of the searches that it is given, which can't be used again.
-advance_in_place = compiling.jit(advance.__wrapped__, donate_argnums=2)  # type: ignore[attr-defined]
+    compiled = compiling.jit(mapped, **options)
+
+    def call(plan: Plan, keys: PRNGKeyArray, rows: PyTree) -> Any:
+        if not plan.task.is_external:
+            return compiled(plan, keys, rows)
+        found = [function(plan, key, rows_of(rows, seed)) for seed, key in enumerate(keys)]
+        return everywhere(jax.tree.map(lambda *leaves: np.stack(leaves), *found))
+
+    return call
 
 
 def _advance_unless_solved(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Metrics]:
+    solved = (search.champion_fitness >= plan.target) & (plan.target < math.inf)
+    if plan.task.is_external:
+        # Which metrics there are is known only by scoring, so a solved search plays one step.
+        brief = plan.replace(task=plan.task.replace(max_steps=1))
+        after, metrics = _advance(brief if solved else plan, key, jax.device_put(search))
+        return (search, dict.fromkeys(metrics, np.float32(np.nan))) if solved else (after, metrics)
     step = jax.jit(_advance)
     shapes = step.eval_shape(plan, key, search)[1]
     blank = {name: jnp.float32(jnp.nan) for name in shapes}
-    solved = (search.champion_fitness >= plan.target) & (plan.target < math.inf)
     return lax.cond(solved, lambda: (search, blank), lambda: step(plan, key, search))
 
 
@@ -94,7 +114,7 @@ def _advance(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Met
     kind, ask_key, always = type(plan.strategy), prng.subkey(key, number, _ASK), number >= 0
     population, state = unpartitioned(kind.ask, always, plan.strategy, ask_key, search.state)
     scores = everywhere(plan.task.rank(episodes_key(key, number), population))
-    state = unpartitioned(kind.tell, always, plan.strategy, state, scores.fitness)
+    state = unpartitioned(kind.tell_scores, always, plan.strategy, state, scores)
     challenger, fitness = _challenger(plan, key, state, population, scores)
     crowned = (fitness >= search.champion_fitness) & (fitness > -jnp.inf)
     reigning = search.champion, search.champion_fitness, search.champion_generation
@@ -136,13 +156,21 @@ def episodes_key(key: PRNGKeyArray, generation: Any) -> PRNGKeyArray:
     return prng.subkey(key, generation, _EPISODES)
 
 
-@compiling.jit
-def score_afresh(plan: Plan, keys: PRNGKeyArray, champions: PyTree) -> Scores:
-    """Score each search's champion on episodes that had no part in choosing it."""
-    return map_large(_score_afresh, plan, keys, champions)
+def _score_elites(plan: Plan, key: PRNGKeyArray, state: Any) -> Scores:
+    keys = prng.item_keys(prng.subkey(key, 0, _TEST), plan.task.test_episodes)
+    scores = plan.task.trial(keys, plan.strategy.kept(state)[0])  # type: ignore[attr-defined]
+    return jax.tree.map(lambda leaf: leaf.mean(1, keepdims=True), scores)
 
 
 def _score_afresh(plan: Plan, key: PRNGKeyArray, champion: PyTree) -> Scores:
     keys = prng.item_keys(prng.subkey(key, 0, _TEST), plan.task.test_episodes)
     scores = plan.task.trial(keys, jax.tree.map(lambda leaf: leaf[None], champion))
     return jax.tree.map(lambda leaf: leaf[0], scores)
+
+
+# The next generation of each search. A solved one stays, and its metrics are NaN.
+advance = _for_each_seed(_advance_unless_solved)
+# The same, in the memory of the searches that it is given, which can't be used again.
+advance_in_place = _for_each_seed(_advance_unless_solved, donate_argnums=2)
+# Each champion's scores, or each kept member's, on episodes that had no part in choosing it.
+score_afresh, score_elites = _for_each_seed(_score_afresh), _for_each_seed(_score_elites)

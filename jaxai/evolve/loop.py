@@ -1,6 +1,7 @@
 """Run a strategy on a task, from one seed or many."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,8 +17,10 @@ from jaxai.core.errors import InputError, quote, require_count
 from jaxai.core.execution import compiling, placement, prng, stacking
 from jaxai.core.libraries.held import held, released
 from jaxai.evolve import generation
+from jaxai.evolve.elites import Elites, rows_of
 from jaxai.evolve.generation import Plan, Search
 from jaxai.evolve.space import Bounds, Space
+from jaxai.evolve.strategies.keeping import EliteStrategy
 from jaxai.evolve.strategies.strategy import Strategy
 from jaxai.evolve.tasks import Objective, Play, Scores, as_task
 
@@ -48,6 +51,16 @@ class Result:
     solved: Bool[np.ndarray, "*seeds"]
     history: History = dataclasses.field(repr=False)
     _progress: "Progress" = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def elites(self) -> Any:
+        """An `Archive` from `MAPElites` or `CMAMAE`, or the `Elites` of `NSGA2`'s front.
+
+        They are scored again on the task's `test_episodes`, and chosen by those scores alone.
+        With a batch of keys, it is a list with one for each seed.
+        """
+        found = self._progress.elites()
+        return found if np.ndim(self.fitness) else found[0]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,6 +116,17 @@ class Progress:
     def score_afresh(self) -> Scores:
         """Score each champion on episodes that had no part in choosing it."""
         return generation.score_afresh(self.plan, self.keys, self.searches.champion)
+
+    def elites(self) -> list[Elites]:
+        """Return each search's elites, by their scores on fresh episodes."""
+        if not isinstance(strategy := self.plan.strategy, EliteStrategy):
+            raise InputError(
+                f"{type(strategy).__name__} has one answer, the champion. For elites, use "
+                "MAPElites, CMAMAE or NSGA2."
+            )
+        fresh = generation.score_elites(self.plan, self.keys, self.searches.state)
+        both = jax.device_get((self.searches.state, fresh))
+        return [strategy.elites(*rows_of(both, seed)) for seed in range(len(self.keys))]
 
     def on_plan(self, plan: Plan) -> "Progress":
         """Return the progress under another plan. A new task voids the champions' scores."""
@@ -191,7 +215,7 @@ def run(
             Space.of(held(start), bounds, frozen),
         )
         progress = Progress.begin(plan, key.reshape(-1), spaces)
-    if not progress.generations:
+    if not progress.generations and not plan.task.is_external:
         compiling.ahead(lambda: progress.advanced_to(generations), progress.score_afresh)
     progress = progress.advanced_to(generations).gathered()
     searches = progress.searches

@@ -125,6 +125,12 @@ class Space(Component):
             start += coding.size
         return jax.tree.unflatten(structure, leaves)
 
+    def folded(self, genes: Float[Array, "*batch genes"]) -> Float[Array, "*batch genes"]:
+        """Return genes for the same pytree, which lie from -1 to 1 if they have a range."""
+        if self.limits is None:
+            return genes
+        return jnp.where(jnp.isfinite(self.limits).all(0), _zigzag(genes), genes)
+
     def _leaves(self) -> list[Array]:
         pairs = zip(jax.tree.leaves(self.params), self.evolving, strict=True)
         vectors = [jnp.zeros(coding.size, jnp.float32) for coding in self.codings]
@@ -141,10 +147,14 @@ class Space(Component):
             return genes
         low, high = self.limits
         centre, radius = self._scale()
-        zigzag = jnp.where(abs(genes) <= 1, genes, 1 - abs((genes + 1) % 4 - 2))
+        ranged = centre + radius * _zigzag(genes)
         mirrored = jnp.where(genes < low, 2 * low - genes, jnp.minimum(genes, 2 * high - genes))
-        values = jnp.where(jnp.isfinite(self.limits).all(0), centre + radius * zigzag, mirrored)
+        values = jnp.where(jnp.isfinite(self.limits).all(0), ranged, mirrored)
         return jnp.clip(values, low, high)
+
+
+def _zigzag(genes: Array) -> Array:
+    return jnp.where(abs(genes) <= 1, genes, 1 - abs((genes + 1) % 4 - 2))
 
 
 def with_codings(tree: PyTree, bounds: Bounds, frozen: Sequence[str]) -> PyTree:

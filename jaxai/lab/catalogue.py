@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 KINDS = {
     "bandits": "jaxai.studies.bandits:Bandits",
     "choices": "jaxai.studies.choices:Choices",
+    "coevolution": "jaxai.lab.kinds.coevolution.experiment:Coevolution",
     "distillation": "jaxai.lab.kinds.distillation:Distillation",
     "evolution": "jaxai.lab.kinds.evolution.experiment:Evolution",
     "fuzzy_choice": "jaxai.studies.fuzzy_choice.experiment:FuzzyChoice",

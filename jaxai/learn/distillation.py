@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 
 import jax
 import numpy as np
@@ -9,13 +10,15 @@ from jaxtyping import Float, PRNGKeyArray
 
 from jaxai import trees
 from jaxai.core import episode
-from jaxai.core.agent import Agent
+from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment, require_environment
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import prng
-from jaxai.core.execution.batches import spread
 from jaxai.core.features import Features
-from jaxai.learn.student import Student, practise
+from jaxai.core.roles.role import role_named
+from jaxai.core.roles.seating import in_role, require_role, with_rivals
+from jaxai.core.roles.view import own_examples, seen_by
+from jaxai.learn.student import Student, practise_all
 from jaxai.trees.model.nodes import Node
 from jaxai.trees.model.tree import from_nodes, to_nodes, with_room
 
@@ -52,7 +55,8 @@ def distill(
     teacher: Agent,
     max_leaves: int = 8,
     *,
-    opponent: Agent | None = None,
+    opponent: Agent | Mapping[str, Agent] | None = None,
+    role: str | None = None,
     rounds: int = 6,
     episodes: int = 128,
     examples: int = 10_000,
@@ -69,27 +73,33 @@ def distill(
         key: Where the episodes come from.
         teacher: Any agent, such as a planner, a network or a fuzzy module.
         max_leaves: The most leaves that the tree may have.
-        opponent: Who takes every other seat. By default, the tree plays them all.
+        opponent: Who takes every other seat. By default, the tree plays them all. With a
+            `role`, it may be a dict with an agent for each other role.
+        role: In a game with roles, the teacher's and the tree's. The tree gets only that role's
+            features and actions.
         rounds: How many trees to learn.
         episodes: How many are played in a round, and as many again to score its tree.
         examples: The most states to label in a round, though each player gives at least one.
         epsilon: The share of moves that are made at random while states are gathered.
     """
-    require_teachable(env, teacher, opponent, rounds, episodes, examples)
+    require_teachable(env, teacher, opponent, rounds, episodes, examples, role)
     require_count("max_leaves", max_leaves, 1)
     require_within("epsilon", epsilon, 0, 1)
     key, room = prng.as_key(key), _room(env, episodes, examples)
-    sides = np.arange(episodes, dtype=np.int32) % 2
+    world, env = env, seen_by(env, role)
+    own_role = None if role is None else role_named(world, role)
+    rivals = _rivals(world, role, opponent)
 
     def play(
         student: Agent, key: PRNGKeyArray, *, led: bool = False, tested: bool = False
     ) -> tuple:
         flags = (np.bool_(led), np.bool_(tested), epsilon, np.int32(0))
-        learner = Student(padded(student), teacher, opponent, room, *flags)  # type: ignore[arg-type]
-        keys = prng.item_keys(key, episodes)
-        notes, returns = jax.device_get(_practise_all(env, learner, keys, sides))
+        pair = (in_role(padded(student), own_role), in_role(teacher, own_role))
+        learner = Student(*pair, rivals, room, *flags, seats=own_role and own_role.seats)  # type: ignore[arg-type, call-arg]
+        notes, returns = practise_all(world, learner, prng.item_keys(key, episodes))
         kept = np.arange(room) < notes.turns[..., None]
-        return notes.observations[kept], notes.advice[kept], returns.mean(dtype=float)
+        examples = notes.observations[kept], notes.advice[kept]
+        return *own_examples(env, *examples), returns.mean(dtype=float)
 
     seen, advice, _ = play(stand_in(env), prng.subkey(key, 0, _LESSONS), led=True)
     if not len(seen):
@@ -109,23 +119,34 @@ def distill(
     return Distilled(found[best], best, np.array(returns), np.array(agreement))
 
 
-_practise_all = spread(practise, (None, None, 0, 0))
+def _rivals(
+    env: Environment, role: str | None, opponent: Agent | Mapping[str, Agent] | None
+) -> Agent | None:
+    """Return one agent that plays for all the other roles."""
+    if role is None or opponent is None:
+        return opponent  # type: ignore[return-value]
+    seats = episode.listed(env, with_rivals(env, role, RandomAgent(), opponent))
+    return episode.roster(seats)
 
 
 def require_teachable(
     env: Environment,
     teacher: Agent,
-    opponent: Agent | None,
+    opponent: Agent | Mapping[str, Agent] | None,
     rounds: int,
     episodes: int,
     examples: int,
+    role: str | None = None,
 ) -> None:
     """Refuse agents that don't fit the game, and more examples than may be kept."""
     require_environment(env)
-    for agent in (teacher, opponent or teacher):
-        jax.eval_shape(
-            functools.partial(episode.seat(env, [agent])[0].init, env), jax.random.key(0)
-        )
+    require_role(env, role, opponent)
+    if role is None:
+        seats = [episode.listed(env, agent)[0] for agent in (teacher, opponent or teacher)]
+    else:
+        seats = list(episode.listed(env, with_rivals(env, role, teacher, opponent)))
+    for agent in {id(agent): agent for agent in seats}.values():
+        jax.eval_shape(functools.partial(agent.init, env), jax.random.key(0))
     if opponent is not None and env.num_players == 1:
         raise InputError(f"{env.name} has one player. Remove the opponent.")
     for name, count in {"rounds": rounds, "episodes": episodes, "examples": examples}.items():

@@ -1,14 +1,20 @@
 """Episodes in which a student plays, while a teacher says what it would have done."""
 
+import dataclasses
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from jaxai.core import episode, pytrees
 from jaxai.core.agent import Agent, Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment, one_action
 from jaxai.core.execution import prng
+from jaxai.core.execution.batches import spread
+from jaxai.core.external import playing
+from jaxai.core.external.environment import ExternalEnvironment
 
 _STUDENT, _TEACHER, _OPPONENT, _RANDOM, _LOT = range(5)
 
@@ -33,6 +39,7 @@ class Student(Agent):
         tested: Whether the student is left alone, with no notes and no random moves.
         epsilon: The share of the student's moves that are made at random.
         side: With an opponent, 0 if the student has the even seats and 1 if the odd.
+        seats: In a game with roles, the student's seats, in place of a side.
     """
 
     student: Agent
@@ -43,9 +50,12 @@ class Student(Agent):
     tested: Bool[Array, ""]
     epsilon: float
     side: Int[Array, ""]
+    seats: tuple[int, ...] | None = dataclasses.field(default=None, kw_only=True)
 
     def owns(self, player: Int[Array, "*players"]) -> Bool[Array, "*players"]:
         """Return whether a seat is the student's."""
+        if self.seats is not None:
+            return (player[..., None] == np.array(self.seats)).any(-1)
         return (player % 2 == self.side) | (self.opponent is None)
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
@@ -84,6 +94,17 @@ class Student(Agent):
 
         seen = write(notes.observations, view.observation.astype(jnp.float32))
         return action, (Notes(seen, write(notes.advice, advice), notes.turns + own), memories)
+
+
+def practise_all(
+    env: Environment, learner: Student, keys: PRNGKeyArray
+) -> tuple[Notes, Float[np.ndarray, " episodes"]]:
+    """Play an episode for each key, from alternate sides, and return the results on the host."""
+    if isinstance(env, ExternalEnvironment):
+        end, _ = playing.play(env, keys, learner, env.max_steps)
+        return end.memories[0][0], np.asarray(end.returns)[:, 0]
+    sides = np.arange(len(keys), dtype=np.int32) % 2
+    return jax.device_get(spread(practise, (None, None, 0, 0))(env, learner, keys, sides))
 
 
 def practise(

@@ -47,6 +47,27 @@ def cross_table(names: Sequence[str], scores: Float[np.ndarray, "agents agents"]
     return figure
 
 
+def return_table(
+    rows: Sequence[str],
+    columns: Sequence[str],
+    returns: Float[np.ndarray, "rows columns"],
+    *names: str,
+) -> Figure:
+    """Return a grid of each row's return against each column. `names` are those of the two axes."""
+    figure, axes = canvas(2.4 + 0.8 * len(columns), 1.4 + 0.5 * len(rows))
+    shades = (returns - np.nanmin(returns)) / (np.nanmax(returns) - np.nanmin(returns) or 1)
+    axes.imshow(shades, cmap="Blues", vmin=-0.1, vmax=1.1, aspect="auto")
+    for (row, column), value in np.ndenumerate(returns):
+        ink = "white" if shades[row, column] > 0.6 else "black"
+        axes.text(column, row, f"{value:.3g}", ha="center", va="center", color=ink)
+    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(columns)), map(label, columns), **slant)
+    axes.set_yticks(range(len(rows)), map(label, rows))
+    axes.set(ylabel=label(names[0]), xlabel=label(names[1]))
+    axes.spines[:].set_visible(False)
+    return figure
+
+
 def curves(
     lines: Mapping[str, Float[np.ndarray, "rows points"]], across: str, up: str, **scales: str
 ) -> Figure:

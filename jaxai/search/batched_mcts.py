@@ -11,6 +11,7 @@ from jaxai.core import pytrees
 from jaxai.core.environment import Environment, State, batch_shape, require_environment
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import devices
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.search import scale
 from jaxai.search.evaluators import Evaluator, PriorsAndValue
 from jaxai.search.planner import (
@@ -90,6 +91,7 @@ def mcts(
     (True, 1.0)
     """
     require_environment(env)
+    require_jax_rules(env, "MCTS")
     parts = (tree_policy, evaluator, final_choice, discount, capacity, solver, max_outcomes)
     named: Any = {"leaves": leaves, "normalise": normalise, "root_noise": root_noise}
     agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, **named)

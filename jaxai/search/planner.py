@@ -26,6 +26,7 @@ from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import prng
 from jaxai.core.execution.batches import spread
 from jaxai.core.execution.tables import read
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.core.features import Features
 from jaxai.core.libraries import kinds
 from jaxai.core.traces.reasons import Labelled, Reasons
@@ -72,6 +73,8 @@ class SearchResult(Component):
 
 class Planner(Agent):
     """An agent that works out each move from the rules."""
+
+    _needs_whole_game = True
 
     @abc.abstractmethod
     def plan(
@@ -128,6 +131,7 @@ def plan_batch(
 ) -> SearchResult:
     """Run a planner on one state, or on a batch with any leading axes, on all devices."""
     require_environment(env)
+    require_jax_rules(env, type(planner).__name__)
     key, states = prng.as_key(key), pytrees.strongly_typed(states)
     batch = batch_shape(env, states)
     if key.shape not in ((), batch):
@@ -196,6 +200,7 @@ def with_faults(result: SearchResult, faults: Faults | None) -> SearchResult:
 
 def require_turns(method: str, env: Environment, *, sees_all: bool) -> None:
     """Refuse a game without turns and named actions, or one that `sees_all` would cheat in."""
+    require_jax_rules(env, method)
     if env.simultaneous:
         fault = "its players act at the same time. It needs a game with turns."
     elif isinstance(env.actions, Features):

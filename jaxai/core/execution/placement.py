@@ -90,6 +90,8 @@ def unpartitioned(function: Callable[..., Any], always: Array, *args: Any) -> An
     def call(always: Array, *args: Any) -> Any:
         return loops.barrier(lambda: pytrees.strongly_typed(function(*args)), always)
 
+    if not pytrees.is_traced((always, args)):
+        return pytrees.strongly_typed(jax.jit(function)(*args))
     if not devices_are_free():
         return call(always, *args)
     whole = PartitionSpec()

@@ -21,9 +21,10 @@ from jaxai.core.environment import (
 )
 from jaxai.core.episode import Step
 from jaxai.core.errors import InputError, describe, list_faults, quote
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.core.features import Features
 from jaxai.core.rollout import Episodes, rollout
-from jaxai.envs.conformance import boards, execution, planning
+from jaxai.envs.conformance import boards, execution, planning, roles
 
 _EPISODES = 32
 _MOST_STEPS = 256
@@ -43,6 +44,7 @@ def check(env: Environment) -> None:
     >>> check(envs.make("tic_tac_toe"))
     """
     require_environment(env)
+    require_jax_rules(env, "The check")
     # Each stage relies on those before it.
     for stage in (_declarations, _state_types, _result_types, _random_play):
         try:
@@ -57,7 +59,7 @@ def check(env: Environment) -> None:
 def _source_files(env: Environment) -> set[str]:
     own = [base for base in type(env).__mro__ if base not in Environment.__mro__]
     methods = [value for base in own for value in vars(base).values() if inspect.isfunction(value)]
-    return {method.__code__.co_filename for method in methods}
+    return {inspect.unwrap(method).__code__.co_filename for method in methods}
 
 
 def _declarations(env: Environment) -> Iterator[str]:
@@ -81,6 +83,7 @@ def _declarations(env: Environment) -> Iterator[str]:
     if np.shape(env.return_range) != (2,) or not env.return_range[0] <= env.return_range[1]:
         yield f"`return_range` is {quote(env.return_range)}. Give the least and the most."
     yield from boards.declarations(env)
+    roles.declarations(env)
 
 
 def _trace(env: Environment, method: Callable[..., Any], *args: Any) -> Any:
@@ -149,6 +152,8 @@ def _needs_key(env: Environment) -> bool:
 def _random_play(env: Environment) -> Iterator[str]:
     limit = min(env.max_steps, _MOST_STEPS)
     played = rollout(env, jax.random.key(0), RandomAgent(), _EPISODES, max_steps=limit, record=True)
+    # Left on several devices, they would make each turn of a loop in the rules wait for all.
+    played = jax.device_get(played)
     live = np.arange(limit) < np.asarray(played.lengths)[:, None]
     if played.steps is None or not live.any():
         yield "Every episode is over before its first step. Check `init` and `done`."
@@ -172,6 +177,8 @@ def _steps_played(env: Environment, played: Episodes, steps: Step) -> Iterator[s
         yield f"An unfinished state has no legal action. End it, or add a pass. {example(stuck)}"
     if (unknown := (players < 0) | (players >= env.num_players)).any():
         yield f"`player` must lie from 0 to {env.num_players - 1}. {example(unknown)}"
+    else:
+        yield from roles.legal_actions(env, players, legal)
     if not (finite := np.isfinite(rewards)).all():
         yield f"A reward is NaN or infinite. {example(~finite)}"
     for feature, values in zip(env.features, np.moveaxis(seen, -1, 0), strict=True):

@@ -1,5 +1,6 @@
 """A shooter after Space Fist, in which many enemies hunt one ship."""
 
+import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -13,11 +14,12 @@ from jaxai.core.environment import Environment, Rewards
 from jaxai.core.errors import require_count, require_within
 from jaxai.core.execution import loops, prng
 from jaxai.core.features import Feature, Features
+from jaxai.envs.worlds.walls import Walls
 
 Each = Float[Array, " enemies"]
 Number = Float[Array, ""]
 
-MOST_ENEMIES = 1_000_000
+MOST_ENEMIES, MOST_WALLS = 1_000_000, 32
 
 STEP_SECONDS = 0.05
 HALF_SCREEN = (960.0, 540.0)
@@ -26,6 +28,8 @@ TOP_FIRE_RATE = 4.0  # shots a second
 LASER_SPEED = 60.0
 ARRIVAL, LEFT_BEHIND = 900.0, 1200.0  # distances from the ship
 
+# Walls repeat at twice this distance, which is too far for one to appear on top of an enemy.
+_WALLS_WRAP, _NEAREST_WALL, _WALL_HALVES = 1400.0, 300.0, (160.0, 40.0)
 # At the top rate a gun reuses a slot after a second, by when that laser has left the screen.
 _SLOTS = 4
 _NOWHERE = 1e6
@@ -77,6 +81,7 @@ class Battle(NamedTuple):
     losses: Each
     ship: Ship
     steps: Int[Array, ""]
+    walls: Walls | None = None
 
 
 class SpaceFist(Environment):
@@ -95,6 +100,8 @@ class SpaceFist(Environment):
         laser_damage: What a laser takes of the ship's 100 health.
         ram_damage: What a collision takes. It destroys the enemy.
         loss: What being destroyed costs an enemy.
+        walls: How many walls float about. They stop ships and lasers, and an enemy behind one
+            isn't `visible`, so it can neither fire nor be aimed at.
     """
 
     enemies: int = 16
@@ -104,6 +111,7 @@ class SpaceFist(Environment):
     ram_damage: float = 5.0
     loss: float = 1.0
     max_steps: int = 600
+    walls: int = dataclasses.field(default=0, kw_only=True)
 
     actions = Features(
         Feature("approach", -1, 1), Feature("strafe", -1, 1), Feature("fire_rate", 0, TOP_FIRE_RATE)
@@ -121,6 +129,7 @@ class SpaceFist(Environment):
 
     def __post_init__(self) -> None:
         require_count("enemies", self.enemies, 1, MOST_ENEMIES)
+        require_count("walls", self.walls, 0, MOST_WALLS)
         require_count("max_steps", self.max_steps, 1)
         require_within("enemy_speed", self.enemy_speed, 0, TOP_SPEED)
         require_within("radius", self.radius, TOP_SPEED, HALF_SCREEN[1] / 2)
@@ -140,7 +149,8 @@ class SpaceFist(Environment):
         )
         zeros = jnp.zeros(self.enemies, jnp.float32)
         return Battle(
-            *self._arrivals(key), _idle_gun(zeros), zeros, zeros > 0, zeros, ship, jnp.int32(0)
+            *(*self._arrivals(key), _idle_gun(zeros), zeros, zeros > 0, zeros, ship, jnp.int32(0)),
+            _scattered_walls(prng.subkey(key, 1), self.walls) if self.walls else None,
         )
 
     def _arrivals(self, key: PRNGKeyArray) -> tuple[Each, Each]:
@@ -159,11 +169,17 @@ class SpaceFist(Environment):
         ship = stage(lambda: _piloted(state, visible, distance, prng.subkey(key, 0)))
         drift = ship.heading_x * ship.speed, ship.heading_y * ship.speed
         stride = self.enemy_speed / jnp.maximum(_distance(approach, strafe), 1)
+        dx = stride * (approach * sight[0] - strafe * sight[1])
+        dy = stride * (approach * sight[1] + strafe * sight[0])
+        if (walls := state.walls) is not None:
+            drift, (dx, dy) = walls.slide(0.0, 0.0, *drift), walls.slide(state.x, state.y, dx, dy)
+            ship = ship._replace(gun=_stopped(ship.gun, walls))
+            state = state._replace(guns=_stopped(state.guns, walls), walls=_passed(walls, drift))
         pilots = Lasers(*(column[:, None] for column in ship.gun.lasers))
         x, y, struck, shot = stage(
             lambda: (
-                state.x + stride * (approach * sight[0] - strafe * sight[1]) - drift[0],
-                state.y + stride * (approach * sight[1] + strafe * sight[0]) - drift[1],
+                state.x + dx - drift[0],
+                state.y + dy - drift[1],
                 self._hits(state.guns.lasers, drift, 0, 0),
                 self._hits(pilots, drift, state.x, state.y) * visible,
             )
@@ -184,7 +200,7 @@ class SpaceFist(Environment):
         after = Battle(
             *(jnp.where(warps, new_x, x), jnp.where(warps, new_y, y), guns),
             *(jnp.where(warps, 0, -approach), (fire_rate > 0) & ~warps, state.losses + lost),
-            *(ship, state.steps + 1),
+            *(ship, state.steps + 1, state.walls),
         )
         return after, damage - self.loss * lost
 
@@ -230,6 +246,8 @@ class SpaceFist(Environment):
         across, up = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]]) * np.array(HALF_SCREEN)[:, None]
         axes.fill(across * 2, up * 2, color="#3a3f4b")
         axes.fill(across, up, color="#0d1020")
+        if state.walls is not None:
+            state.walls.paint(axes, "#8a8f98")
         for gun, colour in ((state.guns, "#ffb000"), (state.ship.gun, "#5dff8a")):
             x, y, dx, dy = map(np.ravel, gun.lasers)
             gaps = np.full_like(x, np.nan)
@@ -252,7 +270,31 @@ def _distance(x: Array, y: Array) -> Array:
 
 
 def _visible(state: Battle) -> Bool[Array, " enemies"]:
-    return (abs(state.x) <= HALF_SCREEN[0]) & (abs(state.y) <= HALF_SCREEN[1])
+    seen = (abs(state.x) <= HALF_SCREEN[0]) & (abs(state.y) <= HALF_SCREEN[1])
+    return seen if state.walls is None else seen & ~state.walls.block(0.0, 0.0, state.x, state.y)
+
+
+def _scattered_walls(key: PRNGKeyArray, count: int) -> Walls:
+    """Return walls round the ship, every other one upright."""
+    turns, out = prng.uniform_pair(key, jnp.arange(count))
+    bearing = 2 * jnp.pi * (jnp.arange(count) + turns) / count
+    distance = _NEAREST_WALL + out * (_WALLS_WRAP - _NEAREST_WALL)
+    halves = (jnp.resize(jnp.float32(pair), count) for pair in (_WALL_HALVES, _WALL_HALVES[::-1]))
+    return Walls(distance * jnp.cos(bearing), distance * jnp.sin(bearing), *halves)
+
+
+def _passed(walls: Walls, drift: tuple[Number, Number]) -> Walls:
+    x, y = (
+        (own - step + _WALLS_WRAP) % (2 * _WALLS_WRAP) - _WALLS_WRAP
+        for own, step in zip((walls.x, walls.y), drift, strict=True)
+    )
+    return walls._replace(x=x, y=y)
+
+
+def _stopped(gun: Gun, walls: Walls) -> Gun:
+    """Remove the lasers that meet a wall in this step."""
+    x = jnp.where(walls.reach(*gun.lasers) < 1, _NOWHERE, gun.lasers.x)
+    return gun._replace(lasers=gun.lasers._replace(x=x))
 
 
 def _idle_gun(zeros: Array) -> Gun:

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import jax.numpy as jnp
 from jax import lax
@@ -12,6 +12,7 @@ from jaxai.core.component import Component
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import prng
 from jaxai.evolve.space import Bounds, Space
+from jaxai.evolve.tasks import Scores
 
 Fitness: TypeAlias = Float[Array, " population"]
 
@@ -68,6 +69,17 @@ class Strategy(Component, abc.ABC):
     @abc.abstractmethod
     def tell(self, state: Any, fitness: Fitness) -> Any:
         """Return the state after learning the fitness of the population last asked for."""
+
+    def tell_scores(self, state: Any, scores: Scores) -> Any:
+        """Return the state after learning all the scores. `run` calls this, which calls `tell`.
+
+        Override it to use more than the fitness, such as `scores.means(["steps"])`.
+        """
+        return self.tell(state, scores.fitness)
+
+    def _for_task(self, noisy: bool) -> Self:
+        """Return the strategy for a task whose scores have luck in them, or have none."""
+        return self
 
     def centre(self, state: Any) -> PyTree | None:
         """Return the mean of the search, as `params`, or None if it has none."""

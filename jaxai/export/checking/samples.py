@@ -6,9 +6,11 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, PRNGKeyArray
 
-from jaxai.core.agent import Agent
+from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment
 from jaxai.core.features import Feature
+from jaxai.core.roles.seating import with_rivals
+from jaxai.core.roles.view import RoleView
 from jaxai.core.rollout import rollout
 from jaxai.export.form.program import LEGAL, Program
 
@@ -59,12 +61,16 @@ def played_samples(
 ) -> Samples:
     """Return what the agent sees in its own episodes, as a sequence for each of some seats."""
     limit = min(env.max_steps, max_steps)
-    played = rollout(env, key, agent, _EPISODES, max_steps=limit, record=True)
+    world, players, own = env, [agent], tuple(range(env.num_players))
+    if isinstance(env, RoleView):
+        world, own = env.world, env.role.seats
+        players = with_rivals(world, env.role.name, agent, RandomAgent())
+    played = rollout(world, key, players, _EPISODES, max_steps=limit, record=True)
     assert played.steps is not None
-    seen, legal = jax.device_get(_views(env, played.steps.state))
+    seen, legal = jax.device_get(_views(env, jax.device_get(played.steps.state)))
     playing = np.arange(limit) < np.asarray(played.lengths)[:, None]
     seats = []
-    for seat in range(min(env.num_players, _MOST_SEATS)):
+    for seat in own[:_MOST_SEATS]:
         if env.simultaneous:
             seats.append((seen[:, :, seat], legal[:, :, seat], playing))
         else:

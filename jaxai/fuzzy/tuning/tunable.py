@@ -21,7 +21,9 @@ from jaxai.fuzzy.module import Module, require_module
 
 PARTS = ("input_sets", "output_sets", "weights", "conclusions")
 _LEAVES = dict(zip(PARTS, ("parameters", "parameters", "weights", "conclusions"), strict=True))
+_LEAVES["rules"] = "weights"  # it isn't among the usual parts, since it has no gradient
 
+_SWITCH = -0.25  # a rule is off where its number is below this
 _WIDTH_RATE = 3.0  # a step of 0.1 moves a peak by a tenth of the range, and a width by a third
 _MOST_WIDTH_STEPS = 3.0
 
@@ -63,10 +65,13 @@ class Tunable(Coding, Agent):
 
     @staticmethod
     def of(module: Module, parts: Sequence[str] = PARTS) -> "Tunable":
-        """Free all or some of `input_sets`, `output_sets`, `weights` and `conclusions`."""
+        """Free all or some of `input_sets`, `output_sets`, `weights` and `conclusions`.
+
+        For evolution there is also `rules`, which lets each be switched off, by a weight of 0.
+        """
         require_module(module)
         parts = (parts,) if isinstance(parts, str) else tuple(parts)
-        require_known("A module has no part", PARTS, *parts)
+        require_known("A module has no part", _LEAVES, *parts)
         variables: dict[str, Variable] = {**module.inputs, **module.outputs}
         structure, knots = module.structure, []
         feet: list[tuple[int, int, int]] = []
@@ -75,6 +80,7 @@ class Tunable(Coding, Agent):
                 knots += _knots(slot, variables, feet)
         size = sum(len(group.start) for group in knots)
         size += sum(len(getattr(module, part)) for part in PARTS[2:] if part in parts)
+        size += len(module.weights) * ("rules" in parts)
         last = np.array([len(structure.slots[t.output].forms) - 1.0 for t in structure.targets])
         return Tunable(
             module, size, parts, tuple(knots), np.array(feet, np.int32).reshape(-1, 3), last
@@ -108,6 +114,8 @@ class Tunable(Coding, Agent):
         if "conclusions" in self.parts:
             moved = conclusions + take(len(conclusions)) * (self.last_sets + 1)
             conclusions = jnp.clip(jnp.round(moved), 0, self.last_sets)
+        if "rules" in self.parts:
+            weights = jnp.where(take(len(weights)) < _SWITCH, 0, weights)
         return self.start.replace(parameters=parameters, weights=weights, conclusions=conclusions)
 
     def decode(self, vector: Float[ArrayLike, " size"]) -> Module:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from jaxai import envs
 from jaxai.core.environment import Environment
 from jaxai.core.errors import quote, require_known, require_package
+from jaxai.core.external.environment import ExternalEnvironment
 from jaxai.envs.registry import ENVIRONMENTS
 from jaxai.lab.config.parts import OpenPart, OwnPart, Part, named_part, one_of
 from jaxai.lab.config.settings import Count, fault, refuse_unknown
@@ -55,18 +56,27 @@ class Gymnax(OpenPart):
         return envs.from_gymnax(world, parameters.replace(**given))
 
 
+class Gymnasium(OpenPart):
+    """A world from Gymnasium, as in `gymnasium:CartPole-v1`. The keys are `from_gymnasium`'s."""
+
+    def build(self) -> Environment:
+        return envs.from_gymnasium(self.kind.removeprefix("gymnasium:"), **(self.model_extra or {}))
+
+
 class Own(OwnPart):
     """A user's environment, which must pass `envs.check`."""
 
     gives = Environment
 
     def build(self) -> Environment:
-        envs.check(env := super().build())
+        if not isinstance(env := super().build(), ExternalEnvironment):
+            envs.check(env)
         return env
 
 
 KINDS: dict[str, type[Part]] = {
     **dict.fromkeys(ENVIRONMENTS, BuiltIn),
+    "gymnasium:NAME": Gymnasium,
     "gymnax:NAME": Gymnax,
     "pgx:NAME": Pgx,
 }

@@ -14,9 +14,13 @@ from jaxai import learn, plots, trees
 from jaxai.core.agent import Agent
 from jaxai.core.episode import alternating
 from jaxai.core.execution import compiling, prng
+from jaxai.core.external.environment import ExternalEnvironment
+from jaxai.core.roles.role import role_named
+from jaxai.core.roles.seating import with_rivals
+from jaxai.core.roles.view import seen_by
 from jaxai.files.text import make_folder
 from jaxai.lab.config.agents import AnyAgent, fit_agents
-from jaxai.lab.config.agents.base import default_kind
+from jaxai.lab.config.agents.base import default_kind, fit_rivals
 from jaxai.lab.config.environments import AnyEnvironment
 from jaxai.lab.config.parts import faults_of
 from jaxai.lab.config.settings import Count, Name, OneOrMore, Settings, Share, fault
@@ -44,7 +48,9 @@ class Study(Settings):
 
     environment: AnyEnvironment
     teacher: AnyAgent
+    role: str | None = None
     opponent: AnyAgent | None = None
+    opponents: dict[str, AnyAgent] = {}  # noqa: RUF012
     max_leaves: Sizes = default_kind(8)
     rounds: Count = _DEFAULTS["rounds"]
     episodes: Count = _DEFAULTS["episodes"]
@@ -52,17 +58,19 @@ class Study(Settings):
     epsilon: Share = _DEFAULTS["epsilon"]
     test_episodes: Annotated[int, pydantic.Field(ge=2, le=MOST_GAMES)] = 1000
 
-    _agents: dict[str, Agent]
+    _teacher: Agent
+    _rivals: Agent | dict[str, Agent] | None
 
     @pydantic.model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        env, parts = self.environment.built, {"teacher": self.teacher, "opponent": self.opponent}
-        self._agents = fit_agents(env, {name: part for name, part in parts.items() if part})
-        if env.num_players > 1 and not env.simultaneous and not self.opponent:
+        env = self.environment.built
+        self._rivals = fit_rivals(env, self.role, self.opponent, self.opponents)
+        self._teacher = fit_agents(env, {"teacher": self.teacher}, role=self.role)["teacher"]
+        if env.num_players > 1 and not (env.simultaneous or self.opponent or self.role):
             raise fault("Name one, such as random, to measure the trees against.", "opponent")
         with faults_of():
             sizes = (self.rounds, self.episodes, self.examples)
-            require_teachable(env, self._agents["teacher"], self._agents.get("opponent"), *sizes)
+            require_teachable(env, self._teacher, self._rivals, *sizes, self.role)
         return self
 
     @property
@@ -72,14 +80,17 @@ class Study(Settings):
 
     def returns(self, key: PRNGKeyArray, agent: Agent | None = None) -> list[float]:
         """Return the mean return for each seed of the test, by default the teacher's."""
-        env, rival = self.environment.built, self._agents.get("opponent")
-        agent = agent or self._agents["teacher"]
+        env, rival, agent = self.environment.built, self._rivals, agent or self._teacher
+        match = matches.Match(env, key, self.test_episodes)
+        if self.role is not None:
+            games = match.play_seats(with_rivals(env, self.role, agent, rival), match.count)
+            return games.returns[:, role_named(env, self.role).seats].mean(1, dtype=float).tolist()
+        assert not isinstance(rival, dict)
 
         def side(first: bool) -> Float[np.ndarray, " seeds"]:
             own = alternating(env, first, not first or rival is None)
             pair = (agent, rival or agent) if first else (rival or agent, agent)
-            games = matches.Match(env, key, self.test_episodes).play(*pair, self.test_episodes)
-            return games.returns.mean(1, dtype=float, where=own)
+            return match.play(*pair, match.count).returns.mean(1, dtype=float, where=own)
 
         return (side(True) if rival is None else (side(True) + side(False)) / 2).tolist()
 
@@ -95,7 +106,9 @@ class Study(Settings):
 
     def compiled_calls(self, key: PRNGKeyArray) -> list[Callable[[], Any]]:
         """Return calls that need the same programs as the study does."""
-        student = padded(stand_in(self.environment.built))
+        if isinstance(env := self.environment.built, ExternalEnvironment):
+            return []
+        student = padded(stand_in(seen_by(env, self.role)))
         return [
             lambda: self.returns(key),
             lambda: self._learn(key, 1),
@@ -104,9 +117,9 @@ class Study(Settings):
 
     def _learn(self, key: PRNGKeyArray, max_leaves: int) -> learn.Distilled:
         options = {name: getattr(self, name) for name in _DEFAULTS}
-        options["opponent"] = self._agents.get("opponent")
+        options["opponent"] = self._rivals
         env, learning = self.environment.built, prng.subkey(key, 0, _LEARNING)
-        return learn.distill(env, learning, self._agents["teacher"], max_leaves, **options)
+        return learn.distill(env, learning, self._teacher, max_leaves, **options)
 
 
 class Distillation(Experiment):
@@ -158,7 +171,7 @@ def _compared(
     """Compare seed by seed. A share means something only of a positive return, with no rival."""
     row = mean_columns("mean_return", returns, study.return_range)
     row |= mean_columns("gap", returns - taught, study.return_range)
-    if statistics.mean(taught)[1] > 0 and not study.opponent:
+    if statistics.mean(taught)[1] > 0 and not (study.opponent or study.opponents):
         share = returns.mean() / taught.mean()
         row |= mean_columns("kept", share + (returns - share * taught) / taught.mean())
     return row

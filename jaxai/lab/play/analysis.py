@@ -19,6 +19,7 @@ from jaxai.core.execution.batches import spread
 from jaxai.files.documents import parse_yaml
 from jaxai.lab.config import own_code
 from jaxai.lab.config.agents import KINDS, AnyAgent
+from jaxai.lab.config.agents.base import game_for
 from jaxai.lab.config.agents.evolved import with_weights
 from jaxai.lab.config.parts import named_part
 from jaxai.lab.play import sources
@@ -27,24 +28,26 @@ from jaxai.search.planner import Planner, plan_batch
 _NETWORK_COST = 16  # against a rollout
 
 
-def named_agent(env: Environment, name: str, budget: int | None, network: str | None) -> Agent:
+def named_agent(
+    env: Environment, name: str, budget: int | None, network: str | None, role: str | None = None
+) -> Agent:
     """Return the agent that a kind, a file, a run, `file.py:Name` or a YAML section stands for."""
     with own_code.blamed():
-        agent = _built(env, name, network)
+        agent = _built(env, name, network, role)
         if isinstance(agent, search.MCTS):
             agent = agent.replace(reuse=False, keep_tree=False)
         if budget is not None:
             agent = _with_budget(agent, budget)
-        jax.eval_shape(lambda key: agent.init(env, key), jax.random.key(0))
+        jax.eval_shape(lambda key: agent.init(game_for(agent, env, role), key), jax.random.key(0))
     return agent
 
 
-def _built(env: Environment, name: str, network: str | None) -> Agent:
+def _built(env: Environment, name: str, network: str | None, role: str | None) -> Agent:
     content, path = _section(name), Path(name)
     if name == content and name not in KINDS and network is None:
         readable = (".json", *sources.YAML_ENDINGS, *sources.MODULE_ENDINGS)
         if path.suffix.lower() in readable or (path / "run.json").is_file():
-            return sources.read_source(name, env).agent
+            return sources.read_source(name, env, role=role).agent
     if name not in KINDS and (
         name.endswith(".safetensors") or (name == content and Path(name).is_file())
     ):
@@ -54,6 +57,7 @@ def _built(env: Environment, name: str, network: str | None) -> Agent:
             "network": _section(network)
         }
     part = named_part(AnyAgent, content, "--agent")
+    env = game_for(part.built, env, role)
     return with_weights(env, jax.random.key(0), part.built_for(env))
 
 

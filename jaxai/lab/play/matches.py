@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxai.core.agent import Agent, Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment
-from jaxai.core.episode import alternating, roster
+from jaxai.core.episode import alternating, listed, roster
 from jaxai.core.execution import batches, prng
 from jaxai.core.rollout import refuse_proven_mistakes, rollout
 from jaxai.lab.reports import statistics
@@ -71,7 +71,11 @@ class Match:
 
     def play(self, first: Agent, second: Agent, count: int) -> Games:
         """Return what `rollout` would, with two agents in alternate seats, or one in all."""
-        env, seats = self.env, alternating(self.env, first, second)
+        return self.play_seats(alternating(self.env, first, second), count)
+
+    def play_seats(self, agents: Sequence[Agent], count: int) -> Games:
+        """Return what `rollout` would, with an agent for each seat."""
+        env, seats = self.env, listed(self.env, agents)
         pieces = min(_MOST_PIECES, -(-count // max(_LEAST_PIECE, batches.full_load(count))))
         size = -(-count // pieces)
         keys, results = prng.item_keys(self.key, pieces * size).reshape(pieces, size), []

@@ -9,12 +9,15 @@ import jax
 from jaxai import fuzzy, trees
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError, quote, require_known, suggest
+from jaxai.core.roles.role import roles_of
+from jaxai.core.roles.view import seen_by
 from jaxai.files import shipped
 from jaxai.files.agents import load_agent
 from jaxai.files.documents import read_yaml
 from jaxai.lab.catalogue import shipped_configs
 from jaxai.lab.config import own_code
 from jaxai.lab.config.agents import AnyAgent
+from jaxai.lab.config.agents.base import game_for
 from jaxai.lab.config.agents.evolved import NewNetwork
 from jaxai.lab.config.agents.trees import WrittenTree
 from jaxai.lab.config.environments import AnyEnvironment
@@ -40,6 +43,7 @@ def read_source(
     env: Environment | None = None,
     which: str | None = None,
     fuzzy_options: Mapping[str, str | None] | None = None,
+    role: str | None = None,
 ) -> Source:
     """Return what a path or a shipped name stands for. `which` picks one of a config's agents."""
     path = _found(source)
@@ -54,7 +58,10 @@ def read_source(
     if options and not is_module:
         raise InputError(f"--{min(options)} is for a fuzzy module's own file, which {path} isn't.")
     if "kind" in keys:
-        return _from_config(path, content, env, which, name)
+        return _from_config(path, content, env, which, name, role)
+    if role is not None and env is None:
+        raise InputError("--role is for the game that --game names. Add that, or remove it.")
+    env = env and seen_by(env, role)
     if which is not None:
         raise InputError(f"{path} holds one agent. Leave out --agent.")
     if is_module:
@@ -79,23 +86,27 @@ def _result_in(folder: Path, which: str | None) -> Path:
     if not (folder / "config.yaml").is_file():
         raise InputError(f"{folder} holds no run: it has no config.yaml. Name {_KINDS}.")
     results = [folder / name for name in _RESULTS if (folder / name).is_file()]
-    results = results[:1] or sorted(folder.glob("trees/*.json"))
+    results = results[:1] or sorted([*folder.glob("trees/*.json"), *folder.glob("champions/*")])
     if which is not None or not results:
         return folder / "config.yaml"
     if len(results) > 1:
-        raise InputError(f"{folder} holds {len(results)} trees. Name one, such as {results[0]}.")
+        what = results[0].parent.name
+        raise InputError(f"{folder} holds {len(results)} {what}. Name one, such as {results[0]}.")
     return results[0]
 
 
 def _game_of_run(path: Path) -> Environment | None:
     """Return the game in which a run made this file, if it lies where a run puts it."""
-    inner = path.parent.name in ("trees", "champions")
+    inner = path.parent.name in ("trees", "champions", "elites")
     folder = path.parent.parent if inner else path.parent
     if not (inner or path.name in _RESULTS) or not (folder / "run.json").is_file():
         return None
     content = read_yaml(config := folder / "config.yaml").spelled
-    study = content.get("studies", {}).get(path.stem.rpartition("-")[0], content)
-    return _game_in(config, study)
+    study = content.get("studies", {}).get(prefix := path.stem.rpartition("-")[0], content)
+    if (env := _game_in(config, study)) is None:
+        return None
+    # A co-evolution names its champions' files after their roles.
+    return seen_by(env, study.get("role") or (prefix if prefix in roles_of(env) else None))
 
 
 def _game_in(config: Path, content: Mapping[str, Any]) -> Environment | None:
@@ -106,7 +117,12 @@ def _game_in(config: Path, content: Mapping[str, Any]) -> Environment | None:
 
 
 def _from_config(
-    path: Path, content: dict[str, Any], env: Environment | None, which: str | None, name: str
+    path: Path,
+    content: dict[str, Any],
+    env: Environment | None,
+    which: str | None,
+    name: str,
+    role: str | None,
 ) -> Source:
     """Read an agent's own section, or one of the agents of an experiment."""
     section: Any = content
@@ -120,6 +136,7 @@ def _from_config(
         require_known(f"{path} has no agent", listed, name)
         section, env = listed[name], env or _game_in(path, content)
     part = named_part(AnyAgent, section, str(path), path.parent)
+    env = env and game_for(part.built, env, role)
     with own_code.blamed():
         agent = part.built if env is None else part.built_for(env)
     parts = jax.tree.leaves(agent, is_leaf=lambda one: isinstance(one, NewNetwork | WrittenTree))

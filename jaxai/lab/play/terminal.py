@@ -10,12 +10,15 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxai.core import episode, pytrees
-from jaxai.core.agent import Agent, Memory, View
+from jaxai.core.agent import Agent, Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment, State
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import prng
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.core.features import Features
 from jaxai.core.labels import as_number
+from jaxai.core.roles.role import seat_roles
+from jaxai.core.roles.seating import needs_whole_game
 from jaxai.core.traces.explaining import names_of
 from jaxai.core.traces.reasons import checked
 from jaxai.lab.play import wording
@@ -23,6 +26,7 @@ from jaxai.lab.play import wording
 _START, _WORLD, _AGENT = range(3)
 _COMMANDS = ("hint", "undo", "moves", "help", "quit")
 _LONGEST_LINE = 1000
+_NO_ADVISER = RandomAgent()
 _HELP = (
     "Type a move, or: `hint` for the agent's advice, `undo` to take back your last move, `moves` "
     "to list the legal ones, `quit`. If a move has one of these names, put / before the command."
@@ -37,9 +41,27 @@ class _Position(NamedTuple):
 
 
 def require_turns(env: Environment) -> None:
-    """Refuse a game in which all act at once."""
+    """Refuse a game in which all act at once, or whose moves can't be taken back."""
+    require_jax_rules(env, "Playing in a terminal")
     if env.simultaneous:
         raise InputError(f"In {env.name}, all players act at once. Choose a game with turns.")
+
+
+def _start(
+    env: Environment, key: PRNGKeyArray, seats: Sequence[int] | None, state: State | None
+) -> tuple[State, list[int]]:
+    state = env.init(prng.subkey(key, 0, _START)) if state is None else state
+    if max(seats := list(seats or [int(env.player(state))])) >= env.num_players:
+        raise InputError(f"{env.name} has the players 0 to {env.num_players - 1}. Choose one.")
+    return state, seats
+
+
+def rival_role(
+    env: Environment, key: PRNGKeyArray, seats: Sequence[int] | None, state: State | None
+) -> str | None:
+    """Return the role of the first seat that the person leaves to the agent, if it has one."""
+    own = _start(env, key, seats, state)[1]
+    return next((role.name for n, role in enumerate(seat_roles(env)) if n not in own), None)
 
 
 class Game:
@@ -53,16 +75,21 @@ class Game:
         seats: Sequence[int] | None = None,
         state: State | None = None,
     ) -> None:
-        self.env, self.key, self.agent = env, key, agent
-        state = env.init(prng.subkey(key, 0, _START)) if state is None else state
-        self.seats = list(seats or [int(env.player(state))])
-        if max(self.seats) >= env.num_players:
-            raise InputError(f"{env.name} has the players 0 to {env.num_players - 1}. Choose one.")
-        memories = tuple(episode.first_memory(env, key, agent, n) for n in range(env.num_players))
+        self.env, self.key = env, key
+        state, self.seats = _start(env, key, seats, state)
+        self.agents = list(episode.listed(env, [agent] * env.num_players))
+        # An agent for another role has no advice for the person's, unless it searches.
+        roles = [role.name for role in seat_roles(env)]
+        played = {name for seat, name in enumerate(roles) if seat not in self.seats}
+        if played and not needs_whole_game(agent):
+            for seat in (seat for seat in self.seats if roles[seat] not in played):
+                self.agents[seat] = _NO_ADVISER
+        memories = tuple(episode.first_memory(env, key, a, n) for n, a in enumerate(self.agents))
         self.now = _Position(pytrees.strongly_typed(state), memories, np.zeros(env.num_players), 0)
         self.earlier: list[_Position] = []
         # So that an agent for another game is refused before the first move.
-        jax.eval_shape(_choose, env, key, agent, _view(env, self.now.state), memories[0])
+        for own, memory in zip(self.agents, memories, strict=True):
+            jax.eval_shape(_choose, env, key, own, _view(env, self.now.state), memory)
 
     def play(self, lines: TextIO) -> None:
         """Play until the game or the input ends."""
@@ -83,9 +110,9 @@ class Game:
         print(wording.result(self.env, self.seats, self.now.returns, finished))
 
     def _ask(self, view: View, *, quietly: bool = False) -> tuple[Action, Memory]:
-        given = (self._key(_AGENT), self.agent, view, self.now.memories[int(view.player)])
-        action, memory, illegal = _choose(self.env, *given)
-        if illegal and (cause := self.agent._why_illegal()):
+        agent, memory = self.agents[int(view.player)], self.now.memories[int(view.player)]
+        action, memory, illegal = _choose(self.env, self._key(_AGENT), agent, view, memory)
+        if illegal and (cause := agent._why_illegal()):
             raise InputError(cause)
         if illegal and not quietly:
             print("The agent's choice is illegal here, so a legal one is taken at random.")
@@ -143,9 +170,12 @@ class Game:
         self._advance(view, action, memory)
 
     def _answer(self, command: str, view: View) -> None:
-        if command == "hint":
-            given = (self._key(_AGENT), self.agent, view, self.now.memories[int(view.player)])
-            reasons = zip(names_of(self.env, self.agent), _reasons(self.env, *given), strict=True)
+        agent = self.agents[int(view.player)]
+        if command == "hint" and agent is _NO_ADVISER:
+            print("The agent plays another role, so it has no advice for yours.")
+        elif command == "hint":
+            given = (self._key(_AGENT), agent, view, self.now.memories[int(view.player)])
+            reasons = zip(names_of(self.env, agent), _reasons(self.env, *given), strict=True)
             print(wording.hint(self.env, self._ask(view)[0], view.legal, list(reasons)))
         elif command in _COMMANDS:
             said = {"undo": "There is no move of yours to take back.", "help": _HELP}

@@ -12,8 +12,17 @@ Bounds = tuple[float, float]  # the least and the most that a measure can be
 
 UNBOUNDED = (-math.inf, math.inf)
 
-_SHARES = ("accuracy", "score", "share")
-_SIZES = ("calls", "error", "evaluations", "held_out_rms", "jumps", "regret", "training_rms")
+_SHARES = ("accuracy", "coverage", "score", "share")
+_SIZES = (
+    "calls",
+    "error",
+    "evaluations",
+    "held_out_rms",
+    "jumps",
+    "qd_score",
+    "regret",
+    "training_rms",
+)
 _RETURNS = ("best_fitness", "fitness", "mean_fitness", "mean_return")
 _ENDS = ("", "_low", "_high")
 _TAIL = 0.975

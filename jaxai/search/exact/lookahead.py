@@ -19,6 +19,7 @@ from jaxai.core.environment import (
 from jaxai.core.errors import InputError, require_count
 from jaxai.core.execution import devices, loops, prng
 from jaxai.core.execution.tables import read, write
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.search.evaluators import Evaluator, PriorsAndValue, Returns
 from jaxai.search.exact import depth_first
 from jaxai.search.exact.depth_first import Notes
@@ -117,6 +118,7 @@ def sparse_sampling(
     grows only with the depth, unless you keep the tree. The other arguments are those of `minimax`.
     """
     require_environment(env)
+    require_jax_rules(env, "Sparse sampling")
     planner = SparseSampling(width, depth, evaluator, discount, max_calls, keep_tree)
     if keep_tree:
         planner.require_fit(env)

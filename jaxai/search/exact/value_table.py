@@ -18,6 +18,7 @@ from jaxai.core.environment import (
     require_environment,
 )
 from jaxai.core.errors import InputError, require_count, require_within
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.search.hashes import state_hash
 from jaxai.search.planner import Planner, SearchResult, by_value, plan_batch, require_turns
 
@@ -108,6 +109,7 @@ def value_iteration(
     5478
     """
     require_environment(env)
+    require_jax_rules(env, "Value iteration")
     require_turns("Value iteration", env, sees_all=True)
     require_within("discount", discount, 0, 1)
     require_count("max_states", max_states, 1)

@@ -10,9 +10,13 @@ import pydantic
 from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment
 from jaxai.core.libraries import kinds
+from jaxai.core.roles.role import roles_of
+from jaxai.core.roles.seating import needs_whole_game, require_role
+from jaxai.core.roles.view import seen_by
 from jaxai.lab.config.agents.evolved import DEFAULT_HIDDEN, NewNetwork
 from jaxai.lab.config.networks import OwnNetwork, asks_for_game
 from jaxai.lab.config.parts import OwnPart, Part, faults_of, one_of
+from jaxai.lab.config.settings import fault
 from jaxai.networks import factories
 
 
@@ -53,14 +57,45 @@ def default_kind(kind: Any) -> Any:
     return pydantic.Field(kind, validate_default=True)
 
 
-def fit_agents(env: Environment, parts: Mapping[str, Part], *keys: str) -> dict[str, Agent]:
+def fit_agents(
+    env: Environment, parts: Mapping[str, Part], *keys: str, role: str | None = None
+) -> dict[str, Agent]:
     """Return the agents of a config's section at `keys`, and name any that can't play the game."""
     agents = {}
     for name, part in parts.items():
         with faults_of(*keys, name):
-            agents[name] = part.built_for(env)
-            jax.eval_shape(functools.partial(agents[name].init, env), jax.random.key(0))
+            agents[name] = fitted(env, part, role)
     return agents
+
+
+def fitted(env: Environment, part: Part, role: str | None = None) -> Agent:
+    """Return a section's agent for a game or one of its roles, unless it can't play that."""
+    agent = part.built_for(env := game_for(part.built, env, role))
+    jax.eval_shape(functools.partial(agent.init, env), jax.random.key(0))
+    return agent
+
+
+def game_for(agent: Agent, env: Environment, role: str | None) -> Environment:
+    """Return the game as an agent in a role gets it."""
+    own = seen_by(env, role)
+    return env if needs_whole_game(agent) else own
+
+
+def fit_rivals(
+    env: Environment, role: str | None, opponent: Part | None, opponents: Mapping[str, Part]
+) -> Agent | dict[str, Agent] | None:
+    """Return what a config's keys `opponent` and `opponents` stand for, beside its `role`."""
+    if opponent and opponents:
+        raise fault("Give `opponent` for all the other roles, or `opponents` by role.", "opponents")
+    with faults_of("role" if role is None or role not in roles_of(env) else "opponent"):
+        require_role(env, role, opponents or opponent)
+    if role is None:
+        return opponent and fit_agents(env, {"opponent": opponent})["opponent"]
+    rivals = {}
+    for other in (name for name in roles_of(env) if name != role):
+        with faults_of(*(("opponents", other) if opponents else ("opponent",))):
+            rivals[other] = fitted(env, opponent or opponents[other], other)
+    return rivals or None
 
 
 class Random(Part):

@@ -54,7 +54,8 @@ class Evolving:
         held = (self.start.plan, self.start.searches)
         parts = jax.tree.leaves(held, lambda part: isinstance(part, MCTS))
         timed = any(isinstance(part, MCTS) and part.seconds is not None for part in parts)
-        return not timed and stacking.has_room(self.start.searches, size)
+        compiled = not self.start.plan.task.is_external
+        return compiled and not timed and stacking.has_room(self.start.searches, size)
 
     @property
     def is_finished(self) -> bool:

@@ -12,8 +12,9 @@ from jaxai import evolve
 from jaxai.core import pytrees
 from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
-from jaxai.core.errors import InputError
+from jaxai.core.errors import InputError, require_known
 from jaxai.core.execution import compiling, prng
+from jaxai.core.external.environment import require_jax_rules
 from jaxai.evolve import generation
 from jaxai.evolve.generation import Plan
 from jaxai.evolve.loop import Progress
@@ -21,14 +22,15 @@ from jaxai.evolve.space import with_codings
 from jaxai.evolve.tasks import MOST_EPISODES
 from jaxai.files.agents import describe, save_agent
 from jaxai.files.text import make_folder
-from jaxai.lab.config.agents import AnyAgent, fit_agents
-from jaxai.lab.config.agents.base import default_kind
+from jaxai.lab.config.agents import AnyAgent
+from jaxai.lab.config.agents.base import default_kind, fit_rivals, game_for
 from jaxai.lab.config.agents.evolved import with_weights
 from jaxai.lab.config.environments import AnyEnvironment
 from jaxai.lab.config.parts import faults_of
 from jaxai.lab.config.settings import Count, explain, fault
-from jaxai.lab.kinds.evolution import comparison, report, results
+from jaxai.lab.kinds.evolution import comparison, elites, report, results
 from jaxai.lab.kinds.evolution.evolving import Evolving, evolve_all
+from jaxai.lab.kinds.evolution.measures import AnyMeasure
 from jaxai.lab.kinds.evolution.strategies import AnyStrategy
 from jaxai.lab.reports.blocks import live_sections
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome
@@ -56,7 +58,10 @@ class Evolution(Experiment):
     environment: AnyEnvironment
     shared_world: bool = False
     agent: AnyAgent = default_kind("mlp")
+    role: str | None = None
     opponent: AnyAgent | None = None
+    opponents: dict[str, AnyAgent] = {}  # noqa: RUF012
+    measure: AnyMeasure | None = None
     strategy: AnyStrategy = default_kind("genetic")
     generations: pydantic.NonNegativeInt = 100
     seeds: Annotated[int, pydantic.Field(ge=1, le=MOST_SEEDS)] = 1
@@ -74,7 +79,7 @@ class Evolution(Experiment):
     _worlds: dict[int, Environment] = pydantic.PrivateAttr()
     _agent: Agent = pydantic.PrivateAttr()
     _evolved: list[Evolving] = pydantic.PrivateAttr(default_factory=list)  # in a sweep's batch
-    _opponent: Agent | None = None
+    _opponent: Agent | dict[str, Agent] | None = None
 
     @pydantic.field_validator("strategy", mode="before")
     @classmethod
@@ -99,12 +104,11 @@ class Evolution(Experiment):
             raise fault("A search that stops at a target would miss them. Remove one.", "changes")
         env, key = self.environment.built, jax.random.key(0)
         self._worlds = {0: env} | dict(self._changed_worlds())
-        if self.opponent:
-            self._opponent = fit_agents(env, {"opponent": self.opponent})["opponent"]
+        self._opponent = fit_rivals(env, self.role, self.opponent, self.opponents)
         with faults_of("opponent" if self.opponent else "shared_world"):
             plan = self.plan(0)
         with faults_of("agent"):
-            self._agent = self.agent.built_for(env)
+            self._agent = self.agent.built_for(env := self._own_game)
             agent = with_weights(env, key, self._agent)
             jax.eval_shape(functools.partial(agent.init, env), key)
             evolve.Space.of(agent)
@@ -115,10 +119,24 @@ class Evolution(Experiment):
             space = evolve.Space.of(agent, dict(self._limits()[0]), self.frozen)
         with faults_of("strategy"):
             generation.require_room(plan, key, space, self.seeds)
+        self._require_measures(plan, agent)
         with faults_of("policy_map"):
+            if self.policy_map:
+                require_jax_rules(env, "A map of the policy")
             if self.policy_map and len({env.features.index(n) for n in self.policy_map}) < 2:
                 raise InputError("Name two different features.")
         return self
+
+    @property
+    def _own_game(self) -> Environment:
+        return game_for(self.agent.built, self.environment.built, self.role)
+
+    def _require_measures(self, plan: Plan, agent: Agent) -> None:
+        """Refuse descriptors and objectives that the episodes wouldn't give."""
+        with faults_of("measure"):
+            known = results.game(plan).measure_names(agent)
+        with faults_of("strategy"):
+            require_known("The game has no measure", known, *elites.names_of(plan.strategy))
 
     def _changed_worlds(self) -> Iterator[tuple[int, Environment]]:
         first, keys = self.environment.built, self.environment.model_dump()
@@ -144,6 +162,8 @@ class Evolution(Experiment):
             self._worlds[max(start for start in self._worlds if start <= number)],
             *(self.episodes, self._opponent, self.shared_world),
             *(self.max_steps, self.validation_episodes, self.test_episodes),
+            role=self.role,
+            measure=self.measure and self.measure.built,
         )
         return Plan(task, self.strategy.built, math.inf if self.target is None else self.target)
 
@@ -180,8 +200,10 @@ class Evolution(Experiment):
 
     def run(self, job: Job) -> Outcome:
         run = self._evolved.pop() if self._evolved else self._resumed(job)
-        if not (run.is_finished or job.brief):
-            drawing = report.compiled_calls(run.start, self.policy_map, self.replays)
+        external = run.start.plan.task.is_external
+        replays = self.replays and not external
+        if not (run.is_finished or job.brief or external):
+            drawing = report.compiled_calls(run.start, self.policy_map, replays)
             compiling.ahead(run.upcoming().advanced, run.progress.score_afresh, *drawing)
             compiling.ahead(*self.later_calls())
         evolve_all([run])
@@ -195,17 +217,30 @@ class Evolution(Experiment):
                 path = folder / f"seed-{seed}.safetensors"
                 save_agent(results.of_seed(champions, seed), path, overwrite=True)
 
+        kept = progress.elites() if elites.names_of(progress.plan.strategy) else []
+        if kept:
+            summary |= elites.summary(kept)
+            elites.save(kept[summary["champion"]["seed"]], job.folder.path)
+
         job.report("Drawing")
         sections = []
         if not job.brief:
-            first, options = run.first or run.start.advanced(), (self.policy_map, self.replays)
+            first, options = (
+                run.first or run.start.advanced(),
+                (self.policy_map, replays and not kept),
+            )
             sections = report.sections(first, progress, summary, sorted(self.changes), *options)
+            if kept:
+                sections[:0] = elites.sections(progress, kept, summary, replays)
             champion = results.of_seed(jax.device_get(champions), summary["champion"]["seed"])
             sections += comparison.sections(self._agent, champion)
-            sections += live_sections(champion, results.game(progress).env, "the champion")
+            sections += live_sections(champion, results.own_game(progress), "the champion")
         warnings = run.checkpoints.warnings() + results.warnings(progress, summary)
         rows, headline = results.rows(progress), report.headline(summary)
         estimates = results.estimates(summary, results.game(progress).env.return_range)
+        if kept:
+            warnings += elites.warnings(kept[summary["champion"]["seed"]])
+            estimates = elites.estimates(summary) + estimates
         return Outcome(summary, rows, headline, sections, warnings, estimates)
 
     def later_calls(self) -> Sequence[Callable[[], Any]]:
@@ -224,7 +259,7 @@ class Evolution(Experiment):
 
     def _start(self, agent: Agent) -> Progress:
         keys = prng.item_keys(jax.random.key(self.seed), self.seeds)
-        env, agent = pytrees.strongly_typed((self.environment.built, agent))
+        env, agent = pytrees.strongly_typed((self._own_game, agent))
         return Progress.begin(self.plan(0), keys, _spaces(env, agent, keys, *self._limits()))
 
 

@@ -18,7 +18,7 @@ from jaxai.core.execution import compiling
 from jaxai.core.features import Features
 from jaxai.evolve import episodes
 from jaxai.evolve.loop import Progress
-from jaxai.lab.kinds.evolution.results import Row, game, of_seed
+from jaxai.lab.kinds.evolution.results import Row, game, of_seed, own_game
 from jaxai.lab.reports.blocks import Picture, Section, Table
 from jaxai.plots import evolution as figures
 from jaxai.plots.games import replay_of
@@ -31,6 +31,11 @@ _MOST_LISTED_SEEDS = 50
 _MOST_PANELS = 12
 _MOST_DRAWN_UNITS = 64
 _OF_THE_SEARCH = ("best_fitness", "diversity", "step_size", "species", "hidden_units", "links")
+_OF_THE_ELITES = {
+    "coverage": "coverage on fresh episodes",
+    "qd_score": "QD score on fresh episodes",
+    "elites": "elites on fresh episodes",
+}
 _NOT_SHOWN = ("worst_fitness", "champion_fitness", "nan_fitnesses", "illegal_moves", "steps")
 
 
@@ -42,6 +47,9 @@ def headline(summary: Row) -> Table:
         rows.append(["seeds solved", "", f"{summary['solved']} of {summary['seeds']}"])
         rows.append(["mean evaluations to solve", "", _cell(summary["mean_evaluations_to_solve"])])
     rows.append(["champion on fresh episodes", "", _cell(champion["fitness"])])
+    if "archive_coverage" in first or "front_size" in first:
+        found = ((label, summary.get(name)) for name, label in _OF_THE_ELITES.items())
+        rows += [[label, "", _cell(value)] for label, value in found if value is not None]
     several = f"medians over {summary['seeds']} seeds, and the best seed's champion"
     spread = several if summary["seeds"] > 1 else "one seed"
     caption = f"{summary['environment']}, {summary['strategy']}, {spread}."
@@ -115,7 +123,7 @@ def _champions(summary: Row) -> Section:
 def _policy(first: Progress, last: Progress, names: tuple[str, str] | None) -> list[Section]:
     if names is None:
         return []
-    env = game(last).env
+    env = own_game(last)
     ranges = [(env.features[name].low, env.features[name].high) for name in names]
     ranges = [(low, high) if np.isfinite(high - low) else (-1.0, 1.0) for low, high in ranges]
     across, up = np.meshgrid(*(np.linspace(*ends, _GRID, dtype=np.float32) for ends in ranges))
@@ -160,7 +168,7 @@ def _first_action(
 
 
 def _wiring(last: Progress, seed: int) -> list[Section]:
-    champion, actions = of_seed(last.searches.champion, seed), game(last).env.actions
+    champion, actions = of_seed(last.searches.champion, seed), own_game(last).actions
     graph = champion.network if isinstance(champion, networks.Policy) else None
     if (
         not isinstance(graph, evolve.GraphNetwork)
@@ -182,11 +190,12 @@ def _replays(first: Progress, last: Progress, seed: int) -> Section:
         searches = progress.searches
         players = of_seed(searches.population if shared else searches.champion, seed)
         who = when if shared else "The champion" if progress is last else f"{when}'s best"
-        blocks += [f"{who}, in seed {seed}.", _replay(game(progress), players)]
+        blocks += [f"{who}, in seed {seed}.", replay(game(progress), players)]
     return Section("Replays", blocks)
 
 
-def _replay(task: evolve.Play, players: Agent) -> plots.Replay:
+def replay(task: evolve.Play, players: Agent) -> plots.Replay:
+    """Return one episode of an agent, or of a population that shares a world."""
     table, key = jax.device_get(task.tables()[0]), jax.random.key(0)
     limit = min(table.max_steps, _MOST_REPLAYED_STEPS)
 

@@ -7,8 +7,11 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
+from jaxai.core.environment import Environment
 from jaxai.evolve import Play, Scores
+from jaxai.evolve.generation import Plan
 from jaxai.evolve.loop import Progress
+from jaxai.lab.config.agents.base import game_for
 from jaxai.lab.reports import statistics
 from jaxai.lab.reports.statistics import Row
 from jaxai.lab.runs.experiment import estimates_of
@@ -26,10 +29,16 @@ def best_seed(progress: Progress) -> int:
     return int(np.asarray(progress.searches.champion_fitness).argmax())
 
 
-def game(progress: Progress) -> Play:
+def game(run: Progress | Plan) -> Play:
     """Return the task, which in a config is always a game."""
-    assert isinstance(progress.plan.task, Play)
-    return progress.plan.task
+    task = (run if isinstance(run, Plan) else run.plan).task
+    assert isinstance(task, Play)
+    return task
+
+
+def own_game(progress: Progress) -> Environment:
+    """Return the game as the members get it."""
+    return game_for(progress.searches.champion, game(progress).env, game(progress).role)
 
 
 def summary(progress: Progress, fresh: Scores, strategy: str) -> Row:

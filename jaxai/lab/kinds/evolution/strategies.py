@@ -15,6 +15,9 @@ STRATEGIES: dict[str, type[evolve.Strategy]] = {
     "open_es": evolve.OpenES,
     "cma_es": evolve.CMAES,
     "neat": evolve.NEAT,
+    "map_elites": evolve.MAPElites,
+    "cma_mae": evolve.CMAMAE,
+    "nsga2": evolve.NSGA2,
 }
 
 _OPTIMIZERS = ("adam", "adamw", "adamax", "lion", "nadam", "rmsprop", "sgd")

@@ -11,10 +11,11 @@ import pydantic
 
 from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment
+from jaxai.core.roles.role import roles_of
 from jaxai.lab.config.agents import AnyAgent, fit_agents
 from jaxai.lab.config.environments import AnyEnvironment
-from jaxai.lab.config.settings import Name, fault
-from jaxai.lab.kinds.tournament import report
+from jaxai.lab.config.settings import Name, OneOrMore, fault
+from jaxai.lab.kinds.tournament import by_role, report
 from jaxai.lab.play import matches
 from jaxai.lab.reports import ratings
 from jaxai.lab.reports.statistics import Row
@@ -26,14 +27,16 @@ MOST_AGENTS = 32
 
 
 class Tournament(Experiment):
-    """Agents play each other on shared seeds, with seats swapped."""
+    """Agents play each other on shared seeds, with seats swapped, or kept to their roles."""
 
     environment: AnyEnvironment
     games: Annotated[int, pydantic.Field(ge=2, le=MOST_GAMES)] = 200
     agents: dict[Name, AnyAgent]
+    roles: dict[str, OneOrMore[Name]] = {}  # noqa: RUF012
     head_to_head: bool = True
     random_opening: Annotated[int, pydantic.Field(ge=0, le=MOST_GAMES)] = 0
     _players: dict[str, Agent]
+    _by_role: by_role.Entrants = pydantic.PrivateAttr(default_factory=dict)
 
     @property
     def _in_pairs(self) -> bool:
@@ -42,20 +45,36 @@ class Tournament(Experiment):
     @pydantic.model_validator(mode="after")
     def _agents_fit_the_game(self) -> Self:
         env = self.environment.built
+        if self.roles or len(roles_of(env)) > 1:
+            return self._agents_fit_the_roles()
         least = 2 if self._in_pairs else 1
         if not least <= len(self.agents) <= MOST_AGENTS:
             raise fault(f"Name from {least} to {MOST_AGENTS} agents for {env.name}.", "agents")
         if self._in_pairs and self.games % 2:
             raise fault("Give an even number: each seed is played from both sides.", "games")
-        self._players = fit_agents(env, self.agents, "agents")
+        self._players = fit_agents(env, self.agents, "agents", role=next(iter(roles_of(env)), None))
         return self
+
+    def _agents_fit_the_roles(self) -> Self:
+        if not 1 <= len(self.agents) <= MOST_AGENTS:
+            raise fault(f"Name from 1 to {MOST_AGENTS} agents.", "agents")
+        if not self.head_to_head:
+            raise fault("Roles always play against each other. Remove this key.", "head_to_head")
+        self._by_role = by_role.entrants(self.environment.built, self.agents, self.roles)
+        return self
+
+    def _with_openings(self, agents: dict[str, Agent]) -> dict[str, Agent]:
+        if not self.random_opening:
+            return agents
+        return {name: matches.RandomOpening(a, self.random_opening) for name, a in agents.items()}
 
     def run(self, job: Job) -> Outcome:
         env = self.environment.built
+        if self._by_role:
+            entrants = {role: self._with_openings(own) for role, own in self._by_role.items()}
+            return by_role.outcome(job, env, jax.random.key(self.seed), entrants, self.games)
         agents = _sharing_compilations(self._players)
-        players = agents
-        if self.random_opening:
-            players = {n: matches.RandomOpening(a, self.random_opening) for n, a in agents.items()}
+        players = self._with_openings(agents)
         if not self._in_pairs:
             rows = self._play(job, env, players, [(name,) for name in agents])
             standings = sorted(rows, key=lambda row: -(row["mean_return"] or 0))

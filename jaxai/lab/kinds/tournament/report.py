@@ -20,7 +20,7 @@ from jaxai.plots.search import running_values
 from jaxai.search.planner import plan_batch
 
 _MOST_DRAWN_SIMULATIONS = 100_000
-_MOST_REPLAYED_STEPS = 10_000
+MOST_REPLAYED_STEPS = 10_000
 _STARTS_CONSIDERED = 16
 
 
@@ -155,7 +155,7 @@ def _example_game(
     env: Environment, key: PRNGKeyArray, agents: dict[str, Agent], best: list[str]
 ) -> Section:
     names = alternating(env, best[0], best[-1])
-    seats, limit = [agents[name] for name in names], min(env.max_steps, _MOST_REPLAYED_STEPS)
+    seats, limit = [agents[name] for name in names], min(env.max_steps, MOST_REPLAYED_STEPS)
     game = rollout(env, key, seats, 1, max_steps=limit, trace=True)
     who = f"{best[0]} plays"
     if len(best) > 1:

@@ -1,0 +1,1 @@
+"""Roles: the seats of a game that one kind of agent takes, and what that agent sees."""

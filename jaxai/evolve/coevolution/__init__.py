@@ -1,0 +1,1 @@
+"""Co-evolution: populations that are scored against each other."""

@@ -1,0 +1,1 @@
+"""Quality-diversity: the fittest member for each kind of behaviour."""
