@@ -1,5 +1,6 @@
-"""Learning and asking a tree of depth 10 on a million rows, beside LightGBM."""
+"""Learning and asking trees for classes and for regression, beside LightGBM and scikit-learn."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ import jaxai
 from experiments.benchmarks import timing
 from experiments.benchmarks.timing import Contender
 from jaxai import trees
+from jaxai.lab.reports.statistics import mean
 
 ROWS, FEATURES, DEPTH, BINS = 1_000_000, 16, 10, 255
 MOST_ACCURACY_GAP, MOST_SIZE_GAP = 0.005, 0.1
@@ -27,24 +30,42 @@ LEARNERS: dict[str, dict[str, Any]] = {
     "C4.5, pruned": {"method": "c45"},
 }
 
+SEEDS, TEST_ROWS, MOST_ERROR_GAP = range(10), 20_000, 0.02
+TIMED: list[tuple[int, dict[str, int]]] = [
+    (ROWS, {"max_depth": DEPTH}),
+    (ROWS, {"max_leaves": 31}),
+    (ROWS // 10, {"max_depth": 6}),
+    (ROWS // 10, {"max_depth": DEPTH}),
+]
 
-def examples(seed: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return normal values, and two classes that depend on half of them and on noise."""
+Data = tuple[np.ndarray, np.ndarray]
+
+
+def measurements(seed: int, rows: int) -> Data:
+    """Return normal values, and a number that depends on half of them and on noise."""
     random = np.random.default_rng(seed)
     values = random.standard_normal((rows, FEATURES), np.float32)
     x = values.T
     score = x[:4].sum(0) + x[4] * x[5] + np.sin(3 * x[6]) + abs(x[7]) - 0.8
-    return values, (score + random.standard_normal(rows) > 0).astype(np.int32)
+    return values, score + random.standard_normal(rows)
 
 
-def peer_fit(values: np.ndarray, labels: np.ndarray, cores: int, layout: str) -> Any:
-    """Bin the rows and grow one LightGBM tree, limited by its depth alone."""
+def examples(seed: int, rows: int) -> Data:
+    """Return the same values, with that number's sign as the class."""
+    values, score = measurements(seed, rows)
+    return values, (score > 0).astype(np.int32)
+
+
+def peer_fit(
+    values: np.ndarray, labels: np.ndarray, cores: int, layout: str, **changes: Any
+) -> Any:
+    """Bin the rows and grow one LightGBM tree, by default limited by its depth alone."""
     import lightgbm
 
     settings = {"objective": "binary", "learning_rate": 1, "max_bin": BINS, "max_depth": DEPTH}
     settings |= {"num_leaves": 2**DEPTH, "min_data_in_leaf": 1, "min_sum_hessian_in_leaf": 0}
     settings |= {"num_threads": cores, f"force_{layout}_wise": True, "verbosity": -1, "seed": 0}
-    return lightgbm.train(settings, lightgbm.Dataset(values, labels), num_boost_round=1)
+    return lightgbm.train(settings | changes, lightgbm.Dataset(values, labels), num_boost_round=1)
 
 
 def peer_predict(peer: Any, values: np.ndarray, cores: int) -> np.ndarray:
@@ -143,12 +164,140 @@ def print_costs() -> None:
     timing.print_table(["Measure", "Result"], rows)
 
 
+def friedman(seed: int, rows: int) -> Data:
+    """Return Friedman's first problem: ten uniform features, of which five count."""
+    from sklearn.datasets import make_friedman1
+
+    return make_friedman1(rows, noise=1, random_state=seed)
+
+
+def steps(seed: int, rows: int) -> Data:
+    """Return two steps with little noise, where a threshold that is slightly off costs much."""
+    random = np.random.default_rng(seed)
+    values = random.uniform(size=(rows, 4))
+    height = 4.0 * (values[:, 0] > 0.37) + 2.0 * (values[:, 1] > 0.81)
+    return values, height + 0.2 * random.standard_normal(rows)
+
+
+def two_outputs(seed: int, rows: int) -> Data:
+    """Return Friedman's problem, with a second output in units a thousand times as small."""
+    values, first = friedman(seed, rows)
+    noise = np.random.default_rng(seed).standard_normal(rows)
+    return values, np.column_stack([first, 1000 * (10 * values[:, 5] * values[:, 0] + noise)])
+
+
+def diabetes(seed: int, rows: int) -> Data:
+    """Return the 442 patients of Efron and others (2004), shuffled."""
+    from sklearn.datasets import load_diabetes
+
+    values, targets = load_diabetes(return_X_y=True)
+    order = np.random.default_rng(seed).permutation(len(targets))[:rows]
+    return values[order], targets[order]
+
+
+PROBLEMS: list[tuple[str, Callable[[int, int], Data], int, dict[str, int]]] = [
+    ("Diabetes", diabetes, 300, {"max_depth": 3}),
+    ("Friedman 1", friedman, 1000, {}),
+    ("Friedman 1", friedman, 20_000, {"max_depth": 8}),
+    ("Friedman 1", friedman, 20_000, {"min_leaf": 20}),
+    ("Two outputs", two_outputs, 20_000, {"max_leaves": 100}),
+    ("Steps", steps, 20_000, {"max_depth": 2}),
+    ("16 normal features", measurements, 50_000, {"max_depth": DEPTH}),
+]
+
+
+def _limits(options: dict[str, int]) -> str:
+    return ", ".join(f"`{name}={value}`" for name, value in options.items()) or "None"
+
+
+def _interval(ratios: list[float], digits: int) -> str:
+    """Return the geometric mean of paired ratios, with its 95% interval."""
+    middle, low, high = np.exp(mean(np.log(ratios)))
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def compare_errors() -> None:
+    """Print regression trees' mean squared error on new rows, beside scikit-learn's."""
+    if not timing.installed("sklearn"):
+        return
+    from sklearn.tree import DecisionTreeRegressor
+
+    names = {"max_leaves": "max_leaf_nodes", "min_leaf": "min_samples_leaf"}
+    table = []
+    for name, draw, rows, options in PROBLEMS:
+        errors = []
+        for seed in SEEDS:
+            values, targets = draw(seed, rows + TEST_ROWS)
+            taught, fresh, scales = values[:rows], values[rows:], targets[:rows].std(0)
+            ours = trees.fit(taught, targets[:rows], method="regression", **options)  # type: ignore[arg-type]
+            # scikit-learn adds the outputs' errors as they are, so it is given them standardised.
+            limits = {names.get(key, key): value for key, value in options.items()}
+            peer = DecisionTreeRegressor(random_state=seed, **limits)
+            peer.fit(taught, targets[:rows] / scales)
+            answers = (np.asarray(trees.predict(ours, fresh)) / scales, peer.predict(fresh))
+            errors.append([np.mean((one - targets[rows:] / scales) ** 2) for one in answers])
+        means = [f"{error:.4f}" for error in np.mean(errors, 0)]
+        ratio = _interval([own / other for own, other in errors], 4)
+        table.append([name, f"{rows:,}", _limits(options), *means, ratio])
+    print(f"Squared error on new rows, as a share of the variance, over {len(SEEDS)} seeds:\n")
+    columns = ["Problem", "Rows", "Limit", "jaxai", "scikit-learn", "Ratio (95% interval)"]
+    timing.print_table(columns, table)
+
+
+def _regressors(data: Data, options: dict[str, Any]) -> list[Callable[[], Any]]:
+    """Return our fits with and without a search inside bins, and LightGBM's in both layouts."""
+    depth = options.get("max_depth", -1)
+    limits = {"max_depth": depth, "num_leaves": options.get("max_leaves", 2**depth)}
+    ours = functools.partial(trees.fit, *data, method="regression", **options)
+    theirs = functools.partial(peer_fit, *data, jax.device_count(), objective="l2", **limits)
+    return [lambda: ours(max_bins=BINS), ours, lambda: theirs("row"), lambda: theirs("col")]
+
+
+def _require_alike(ours: trees.DecisionTree, peer: Any, fresh: Data) -> None:
+    sizes = [ours.num_leaves, peer.dump_model()["tree_info"][0]["num_leaves"]]
+    answers = (np.asarray(trees.predict(ours, fresh[0])), peer.predict(fresh[0]))
+    errors = [float(np.mean((one - fresh[1]) ** 2)) for one in answers]
+    if abs(sizes[0] / sizes[1] - 1) > MOST_SIZE_GAP or errors[0] > errors[1] * (1 + MOST_ERROR_GAP):
+        raise SystemExit(f"The trees differ: {sizes} leaves, with errors {errors}")
+
+
+def compare_regression_times() -> None:
+    """Time each fit once on each seed's rows, in turns, and print the paired ratios."""
+    if not timing.installed("lightgbm"):
+        return
+    fresh, seconds = measurements(len(SEEDS), 5 * TEST_ROWS), np.zeros((len(TIMED), len(SEEDS), 4))
+    for fit in _regressors(fresh, {"max_depth": DEPTH}):  # to compile and to import
+        fit()
+    for seed in SEEDS:
+        values, targets = measurements(seed, ROWS)
+        for case, (rows, options) in enumerate(TIMED):
+            fits, models = _regressors((values[:rows], targets[:rows]), options), {}
+            for place in np.roll(np.arange(len(fits)), seed):
+                start = time.perf_counter()
+                models[place] = fits[place]()
+                seconds[case, seed, place] = time.perf_counter() - start
+            _require_alike(models[0], models[2], fresh)
+    table = []
+    for (rows, options), own in zip(TIMED, seconds, strict=True):
+        medians = np.median(own, 0)
+        peer = 2 + medians[2:].argmin()
+        speeds = [_interval(list(own[:, peer] / own[:, place]), 2) for place in range(2)]
+        times = [f"{medians[place]:.3f}" for place in (peer, 0, 1)]
+        table.append([f"{rows:,}", _limits(options), *times[:2], speeds[0], times[2], speeds[1]])
+    print(f"Median seconds to fit, over {len(SEEDS)} seeds, with LightGBM's quicker layout:\n")
+    speed = "Speed (95% interval)"
+    columns = ["Rows", "Limit", "LightGBM", f"jaxai, `max_bins={BINS}`", speed, "jaxai", speed]
+    timing.print_table(columns, table)
+
+
 def main() -> None:
-    """Run all the measurements."""
+    """Run the parts that the command line names, or all."""
     jaxai.use_all_cores()
-    timing.print_setting("lightgbm")
-    compare()
-    print_costs()
+    timing.print_setting("lightgbm", "scikit-learn")
+    parts = {"classes": compare, "costs": print_costs}
+    parts |= {"regression_error": compare_errors, "regression_speed": compare_regression_times}
+    for part in timing.chosen(parts):
+        part()
 
 
 if __name__ == "__main__":

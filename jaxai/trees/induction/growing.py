@@ -39,6 +39,10 @@ class _Family:
     spent: tuple[int, ...] = ()
     histogram: Float[np.ndarray, "channels cells"] | None = None
 
+    def divided(self, bins: Bins) -> list[Part]:
+        """Return each sibling's rows."""
+        return bins.divide(self.parent, self.part) if len(self.parent.children) > 1 else [self.part]
+
 
 def grow(bins: Bins, parts: Sequence[Part], options: Options) -> list[Node]:
     """Return an unpruned tree for each part."""
@@ -65,6 +69,7 @@ def grow(bins: Bins, parts: Sequence[Part], options: Options) -> list[Node]:
         batches = _batches(bins, families)
         grown = in_threads(lambda batch: _split_children(bins, batch, options), batches, rows)
         gains |= {family.parent: gain for batch in grown for family, gain in batch}
+        _give_means(bins, families, options)
         families = [family for batch in grown for family, _ in batch]
         if most := options.max_leaves:
             kept = set().union(*(_keep_best(bins, root, gains, most) for root in roots))
@@ -73,10 +78,25 @@ def grow(bins: Bins, parts: Sequence[Part], options: Options) -> list[Node]:
             sizes[family.tree] += len(family.parent.children)
         if not options.max_leaves or options.max_leaves > sizes.max():
             require_size(int(sizes.max()), actions, depth * bool(families))
-    if options.is_regression:
-        for root, part in zip(roots, parts, strict=True):
-            variance.finish(bins, root, part)
+    _give_means(bins, families, options)
+    for root in roots if options.is_regression else ():
+        variance.finish(root)
     return roots
+
+
+def _give_means(bins: Bins, families: list[_Family], options: Options) -> None:
+    """Give their means to the children that are a regression tree's leaves, or may become so."""
+
+    def give(batch: list[_Family]) -> None:
+        for family in batch:
+            for child, part in zip(family.parent.children, family.divided(bins), strict=True):
+                child.means = variance.means(bins, part)
+
+    if not options.is_regression:
+        return
+    if not options.max_leaves:
+        families = [f for f in families if not all(one.children for one in f.parent.children)]
+    in_threads(give, _batches(bins, families), sum(len(family.part.rows) for family in families))
 
 
 def _nodes_a_count(bins: Bins) -> int:
@@ -113,7 +133,7 @@ def _histograms(
         wanted = [_is_open(child, options) for child in children]
         if not any(wanted):
             continue
-        parts = bins.divide(family.parent, family.part) if len(children) > 1 else [family.part]
+        parts = family.divided(bins)
         if options.is_regression:
             wanted = [w and variance.varies(bins, p) for w, p in zip(wanted, parts, strict=True)]
         closed.update(child for child, w in zip(children, wanted, strict=True) if not w)

@@ -220,13 +220,11 @@ def _examples(
         return examples
     if target is None:
         raise InputError("Give a target: a table's column of answers, or an array's labels.")
-    # A DataFrame may also come with its rows' labels, as a list of text.
     is_table = isinstance(examples, str | os.PathLike | Mapping)
-    names = isinstance(target, list | tuple) and all(isinstance(one, str) for one in target)
-    if not (
-        isinstance(target, str)
-        or (names and (is_table or (regression and hasattr(examples, "columns"))))
-    ):
+    # For classes, a list of text beside a DataFrame is its rows' labels.
+    is_table |= regression and hasattr(examples, "columns")
+    is_list = isinstance(target, list | tuple) and all(isinstance(one, str) for one in target)
+    if not (isinstance(target, str) or (is_table and is_list)):
         return from_arrays(examples, target, features, actions, weights, regression)
     if features is not None or actions is not None:
         raise InputError("A table names its own features and actions. Leave those out.")

@@ -31,22 +31,25 @@ def best_cuts(
     cells: Float[np.ndarray, "channels tests bins_and_missing"], options: Options
 ) -> tuple[Float[np.ndarray, " tests"], Int[np.ndarray, " tests"]]:
     """Return the fall in variance and the cut of the best threshold in each row of bins."""
-    low, *sums = cells[..., :-1].cumsum(-1)
-    weight, usable = low[:, -1:], splits.usable_cuts(low, options.least_weight)
+    running = cells[..., :-1].cumsum(-1)
+    low, sums, weight = running[0], running[1:], running[0, :, -1:]
     # The squared error falls by w1 w2 (mean1 - mean2)^2 / w. No sum of squares is subtracted.
-    between = sum(np.square(below * weight - below[:, -1:] * low) for below in sums)
-    gains = np.divide(between, low * (weight - low), out=np.full_like(low, -np.inf), where=usable)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sums -= sums[..., -1:] / weight * low
+        gains = np.einsum("otb,otb->tb", sums, sums)
+        gains /= (weight - low) * low
+    np.putmask(gains, ~splits.usable_cuts(low, options.least_weight), -np.inf)
     cut, known = _first_best(gains), weight[:, 0]
-    total = np.where(known > 0, known * (known + cells[0, :, -1]), 1)
-    return gains[np.arange(len(cut)), cut] / total, cut
+    share = np.divide(known, known + cells[0, :, -1], out=np.ones_like(known), where=known > 0)
+    return gains[np.arange(len(cut)), cut] * share, cut
 
 
 def _label_orders(
     cells: Float[np.ndarray, "channels *nodes labels"],
 ) -> Int[np.ndarray, "outputs *nodes labels"]:
     """Order labels by each output's mean. For one output, the best grouping is a cut in that."""
-    means = np.divide(cells[1:], cells[0], out=np.full_like(cells[1:], np.inf), where=cells[0] > 0)
-    return means.argsort(-1, kind="stable")
+    each = np.divide(cells[1:], cells[0], out=np.full_like(cells[1:], np.inf), where=cells[0] > 0)
+    return each.argsort(-1, kind="stable")
 
 
 def score(bins: Bins, histograms: splits.Histograms, options: Options) -> splits.Scores:
@@ -100,23 +103,21 @@ def threshold_between(low: np.floating, high: np.floating) -> float:
     return float(middle if is_normal and low <= middle < high else low)
 
 
-def finish(bins: Bins, root: Node, part: Part) -> None:
-    """Give the leaves their means from the rows' own targets, which sums would round.
+def means(bins: Bins, part: Part) -> Float[np.ndarray, " outputs"]:
+    """Return a part's means from its rows' own targets, which a histogram's sums would round."""
+    targets = bins.examples.labels.take(part.rows, axis=0)
+    gaps = np.einsum("r,ro->o", part.weights, targets - targets[0])
+    return targets[0] + gaps / part.weights.sum()
 
-    A test also stops listing the labels that the tests above it rule out.
-    """
-    pending: list[tuple[Node, Part, dict[int, Bool[np.ndarray, " labels"]]]] = [(root, part, {})]
+
+def finish(root: Node) -> None:
+    """Drop a grown tree's sums, and from each test, the labels that those above it rule out."""
+    pending: list[tuple[Node, dict[int, Bool[np.ndarray, " labels"]]]] = [(root, {})]
     while pending:
-        node, part, possible = pending.pop()
-        node.counts = node.counts[:1]
-        if not node.children:
-            targets = bins.examples.labels.take(part.rows, axis=0)
-            gaps = np.einsum("r,ro->o", part.weights, targets - targets[0])
-            node.means = targets[0] + gaps / part.weights.sum()
-            continue
-        parts, below = bins.divide(node, part), [possible, possible]
+        node, possible = pending.pop()
+        node.counts, below = node.counts[:1], [possible] * len(node.children)
         if node.routes:
             routes = np.where(possible.get(node.feature, True), node.routes, -1)
             node.routes = tuple(routes.tolist())
             below = [possible | {node.feature: routes == branch} for branch in range(2)]
-        pending += zip(node.children, parts, below, strict=True)
+        pending += zip(node.children, below, strict=True)
