@@ -10,6 +10,7 @@ BENCHMARKS = (
     "search_strength",
     "alphazero",
     "fuzzy",
+    "fuzzy_fitting",
     "exported",
     "evolution",
     "trees",

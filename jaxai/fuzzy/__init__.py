@@ -5,6 +5,7 @@ from jaxai.fuzzy.checks import Review, check
 from jaxai.fuzzy.evaluation import evaluate, fired
 from jaxai.fuzzy.explanation import Explanation, explain
 from jaxai.fuzzy.formats import load, save
+from jaxai.fuzzy.induction.learning import fit
 from jaxai.fuzzy.model.matrices import combs, matrix
 from jaxai.fuzzy.model.rules import Condition, Rule, fairly, hedge, very
 from jaxai.fuzzy.model.sets import (
@@ -53,6 +54,7 @@ __all__ = [
     "explain",
     "fairly",
     "fired",
+    "fit",
     "fit_combs",
     "formula",
     "gaussian",

@@ -1,7 +1,8 @@
-"""One family learns from another: a network from search, and a tree from any agent."""
+"""One family learns from another: a network from search, and a tree or rules from any agent."""
 
 from jaxai.learn.distillation import Distilled, distill
 from jaxai.learn.evaluators import PolicyValue, policy_value
+from jaxai.learn.imitation import fit_rules
 from jaxai.learn.playing import Examples
 from jaxai.learn.self_play import SelfPlay, Training
 
@@ -12,5 +13,6 @@ __all__ = [
     "SelfPlay",
     "Training",
     "distill",
+    "fit_rules",
     "policy_value",
 ]

@@ -16,7 +16,8 @@ from jaxai.fuzzy.module import Module, require_module
 _FORMATS = {".yaml": "native", ".yml": "native", ".fll": "fll", ".fis": "fis", ".fcl": "fcl"}
 
 
-def _format(path: Path) -> Any:
+def format_of(path: Path) -> Any:
+    """Return the reader and writer for a file's ending."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(
             f"{path}: the ending {quote(path.suffix)} names no format of fuzzy module. Use .yaml, "
@@ -37,7 +38,7 @@ def load(path: str | Path, *, dialect: str | None = None, block: str | None = No
     """
 
     path, notes = Path(path).expanduser(), []  # type: ignore[var-annotated]
-    reader, options = _format(path), {}
+    reader, options = format_of(path), {}
     if dialect is not None:
         with at(str(path)):
             dialects.named(dialect, path.suffix[1:].upper())
@@ -64,7 +65,7 @@ def save(module: Module, path: str | Path, *, overwrite: bool = False) -> None:
 
     require_module(module)
     path, notes = Path(path).expanduser(), []  # type: ignore[var-annotated]
-    writer = _format(path)
+    writer = format_of(path)
     require_free(path, overwrite)
     with at(f"Can't write {path}"):
         _require_valid(module)

@@ -100,6 +100,11 @@ def _renamed(listed: Iterable[Rule], change: Callable[[Term], Condition]) -> lis
     ]
 
 
+def without_punctuation(name: str) -> str:
+    """Return a name with an underscore for each character that other tools don't take."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+
+
 def with_plain_names(module: Module, notes: list[str]) -> Module:
     """Rename what other tools would misread: odd characters, keywords and functions' names."""
 
@@ -107,7 +112,7 @@ def with_plain_names(module: Module, notes: list[str]) -> Module:
         found: dict[str, str] = {}
         taken = set(names := list(names))
         for name in names:
-            new = re.sub(r"[^A-Za-z0-9_]", "_", name)
+            new = without_punctuation(name)
             while new.lower() in _RESERVED or (new != name and new in taken):
                 new += "_"
             found[name] = new

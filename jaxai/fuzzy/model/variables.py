@@ -46,7 +46,7 @@ class Variable(Component):
     clamp: bool = True
 
     def __post_init__(self) -> None:
-        _require_name(self.name)
+        require_name(self.name)
         low, high = ends = make.vector([self.low, self.high])
         if isinstance(ends, np.ndarray):
             if not low <= high or (abs(ends[np.isfinite(ends)]) > make.LARGEST).any():
@@ -58,7 +58,7 @@ class Variable(Component):
         given = self.sets if isinstance(self.sets, Mapping) else _partition(self, low, high)
         # JAX would sort the keys of a plain dict.
         sets = OrderedDict(
-            (_require_name(name), one if isinstance(one, Set) else make.singleton(one))
+            (require_name(name), one if isinstance(one, Set) else make.singleton(one))
             for name, one in given.items()
         )
         if sum(one.kind not in ("singleton", "linear") for one in sets.values()) > MOST_SHAPED_SETS:
@@ -108,7 +108,8 @@ class Output(Variable):
         vars(self).update(defuzzifier=_settled_defuzzifier(self))
 
 
-def _require_name(name: object) -> str:
+def require_name(name: object) -> str:
+    """Return the name of a variable or a set, or refuse one that rules couldn't hold."""
     fits = isinstance(name, str) and 0 < len(name.strip()) == len(name) <= MOST_NAME_LENGTH
     if not isinstance(name, str) or not fits or '"' in name or not name.isprintable():
         raise InputError(

@@ -13,7 +13,7 @@ PARTS = 8
 # docs/fuzzy_dialects.md explains each kind.
 NEARLY_FLAT_TOP = {"275.fcl", "77.fis", "81.fis"}
 HAMACHER_NAN = {"29.fis", "32.fis"}
-ROUNDING = {"67.fis", "tests/junit_shashankrao.fcl"}
+ROUNDING = {"tests/junit_shashankrao.fcl"}
 
 
 def errors(case, folder, recorded):

@@ -1,0 +1,1 @@
+"""Rules from data, on the Mackey-Glass series."""

@@ -1,0 +1,1 @@
+"""Learn a module's sets and rules from examples."""
