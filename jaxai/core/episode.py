@@ -81,17 +81,12 @@ def roster(seats: Sequence[Agent], others: Sequence[Agent] = ()) -> Agent:
     """
     alike: dict[Any, list[Agent]] = {}
     for agent in {id(agent): agent for agent in (*seats, *others)}.values():
-        alike.setdefault(_form(agent), []).append(agent)
+        alike.setdefault(pytrees.form(agent), []).append(agent)
     agents = [
         one for form in sorted(alike, key=str) for one in alike[form][: len(set(map(id, seats)))]
     ]
     owners = [list(map(id, agents)).index(id(agent)) for agent in seats]
     return _Roster(tuple(agents), np.array(owners, np.int32))
-
-
-def _form(agent: Agent) -> Any:
-    leaves, structure = jax.tree.flatten(agent)
-    return structure, tuple((jnp.shape(leaf), jnp.result_type(leaf)) for leaf in leaves)
 
 
 def alternating(env: Environment, first: T, second: T) -> list[T]:
@@ -127,7 +122,7 @@ class _Roster(Agent):
             # Agents that differ in a few numbers, and remember nothing, can share their code.
             few = sum(map(np.size, jax.tree.leaves(agent))) <= _MOST_SWAPPED_NUMBERS
             shares = few and not jax.tree.leaves(memory[number])
-            groups.setdefault(_form(agent) if shares else number, []).append(number)
+            groups.setdefault(pytrees.form(agent) if shares else number, []).append(number)
         for numbers in groups.values():
             action, memories[numbers[0]] = turn(numbers, action)
         return action, tuple(memories)

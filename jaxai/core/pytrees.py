@@ -30,6 +30,12 @@ def same_structure(first: Any, second: Any) -> bool:
     return len({jax.tree.structure(first), jax.tree.structure(second)}) == 1
 
 
+def form(tree: PyTree) -> Any:
+    """Return a pytree's structure, shapes and types, which can be compared and hashed."""
+    leaves, structure = jax.tree.flatten(tree)
+    return structure, tuple((jnp.shape(leaf), jnp.result_type(leaf)) for leaf in leaves)
+
+
 def strongly_typed(tree: T) -> T:
     """Give every leaf a definite type, so that `1.0` and `jnp.float32(1)` share a compilation."""
 

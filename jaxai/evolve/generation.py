@@ -106,15 +106,15 @@ def _advance_unless_solved(plan: Plan, key: PRNGKeyArray, search: Search) -> tup
     step = jax.jit(_advance)
     shapes = step.eval_shape(plan, key, search)[1]
     blank = {name: jnp.float32(jnp.nan) for name in shapes}
-    return lax.cond(solved, lambda: (search, blank), lambda: step(plan, key, search))
+    return lax.cond(solved, lambda now: (now, blank), lambda now: step(plan, key, now), search)
 
 
 def _advance(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Metrics]:
     number = search.generation + 1
-    kind, ask_key, always = type(plan.strategy), prng.subkey(key, number, _ASK), number >= 0
-    population, state = unpartitioned(kind.ask, always, plan.strategy, ask_key, search.state)
+    ask_key, always = prng.subkey(key, number, _ASK), number >= 0
+    population, state = unpartitioned(strategy.asked, always, search.state, plan.strategy, ask_key)
     scores = everywhere(plan.task.rank(episodes_key(key, number), population))
-    state = unpartitioned(kind.tell_scores, always, plan.strategy, state, scores)
+    _, state = unpartitioned(strategy.told, always, state, plan.strategy, scores)
     challenger, fitness = _challenger(plan, key, state, population, scores)
     crowned = (fitness >= search.champion_fitness) & (fitness > -jnp.inf)
     reigning = search.champion, search.champion_fitness, search.champion_generation
@@ -156,8 +156,9 @@ def episodes_key(key: PRNGKeyArray, generation: Any) -> PRNGKeyArray:
     return prng.subkey(key, generation, _EPISODES)
 
 
-def _score_elites(plan: Plan, key: PRNGKeyArray, state: Any) -> Scores:
-    keys = prng.item_keys(prng.subkey(key, 0, _TEST), plan.task.test_episodes)
+def _score_elites(plan: Plan, key: PRNGKeyArray, search: tuple[Any, Array]) -> Scores:
+    state, number = search
+    keys = prng.item_keys(prng.subkey(key, 1 + number, _TEST), plan.task.test_episodes)
     scores = plan.task.trial(keys, plan.strategy.kept(state)[0])  # type: ignore[attr-defined]
     return jax.tree.map(lambda leaf: leaf.mean(1, keepdims=True), scores)
 

@@ -56,7 +56,7 @@ class Result:
     def elites(self) -> Any:
         """An `Archive` from `MAPElites` or `CMAMAE`, or the `Elites` of `NSGA2`'s front.
 
-        They are scored again on the task's `test_episodes`, and chosen by those scores alone.
+        They are chosen on the task's `test_episodes`, then scored and placed by as many more.
         With a batch of keys, it is a list with one for each seed.
         """
         found = self._progress.elites()
@@ -124,9 +124,16 @@ class Progress:
                 f"{type(strategy).__name__} has one answer, the champion. For elites, use "
                 "MAPElites, CMAMAE or NSGA2."
             )
-        fresh = generation.score_elites(self.plan, self.keys, self.searches.state)
-        both = jax.device_get((self.searches.state, fresh))
-        return [strategy.elites(*rows_of(both, seed)) for seed in range(len(self.keys))]
+        # One trial chooses the elites, and another scores them, so that no luck is selected.
+        states, seeds = self.searches.state, len(self.keys)
+        trials = [
+            generation.score_elites(
+                self.plan, self.keys, (states, np.full(seeds, number, np.int32))
+            )
+            for number in range(2 if strategy.noisy else 1)
+        ]
+        found = jax.device_get((states, *trials))
+        return [strategy.elites(*rows_of(found, seed)) for seed in range(seeds)]
 
     def on_plan(self, plan: Plan) -> "Progress":
         """Return the progress under another plan. A new task voids the champions' scores."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, PyTree
+from jaxtyping import Array, ArrayLike, Bool, Float, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.coding import Coding, has_usual_coding, usual_coding
@@ -127,9 +127,12 @@ class Space(Component):
 
     def folded(self, genes: Float[Array, "*batch genes"]) -> Float[Array, "*batch genes"]:
         """Return genes for the same pytree, which lie from -1 to 1 if they have a range."""
-        if self.limits is None:
-            return genes
-        return jnp.where(jnp.isfinite(self.limits).all(0), _zigzag(genes), genes)
+        return genes if self.limits is None else jnp.where(self.ranged(), _zigzag(genes), genes)
+
+    def ranged(self) -> Bool[Array, " genes"]:
+        """Return which genes have two bounds."""
+        none = jnp.zeros(self.size, bool)
+        return none if self.limits is None else jnp.isfinite(self.limits).all(0)
 
     def _leaves(self) -> list[Array]:
         pairs = zip(jax.tree.leaves(self.params), self.evolving, strict=True)

@@ -65,7 +65,10 @@ def in_turn(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def map_large(function: Callable[..., Any], shared: PyTree, *rows: PyTree) -> PyTree:
     """Map over a few large items. Too few to share out, they each have all the devices in turn."""
-    if _batch_size(rows, (0,) * len(rows)) < jax.device_count():
+    if (size := _batch_size(rows, (0,) * len(rows))) == 1:  # which a loop would copy twice
+        result = function(shared, *jax.tree.map(lambda leaf: leaf[0], rows))
+        return placement.everywhere(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], result))
+    if size < jax.device_count():
         return placement.everywhere(lax.map(lambda row: function(shared, *row), rows))
     return placement.everywhere(spread(in_turn(function), (None, *[0] * len(rows)))(shared, *rows))
 

@@ -129,6 +129,16 @@ def _is_light(names: list[str]) -> bool:
     return len(names) <= _MOST_LIGHT_OPERATIONS and _HEAVY.isdisjoint(names)
 
 
+def barrier_in_place(update: Callable[[T], T], before: T, always: Bool[Array, ""]) -> T:
+    """Like `barrier`, for a new version of some arrays, which needn't then be copied."""
+    if not devices.on_cpu():
+        return lax.optimization_barrier(update(before))
+    start = (any_item(always), before)
+    return lax.while_loop(
+        lambda loop: loop[0], lambda loop: (jnp.bool_(False), update(loop[1])), start
+    )[1]
+
+
 def barrier(compute: Callable[[], T], always: Bool[Array, ""]) -> T:
     """Return `compute()`, finished before any use of it. `always` is true, unknown to XLA.
 

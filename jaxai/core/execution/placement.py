@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -85,10 +86,19 @@ def sum_over_processes(own: np.ndarray) -> np.ndarray:
 
 
 def unpartitioned(function: Callable[..., Any], always: Array, *args: Any) -> Any:
-    """Make a call on each device, apart from all others, so that it always rounds alike."""
+    """Make a call on each device, apart from all others, so that it always rounds alike.
 
-    def call(always: Array, *args: Any) -> Any:
-        return loops.barrier(lambda: pytrees.strongly_typed(function(*args)), always)
+    The function takes a state first. It returns a result, and the next state.
+    """
+
+    def call(always: Array, state: Any, *rest: Any) -> Any:
+        def update(now: tuple[Any, Any]) -> tuple[Any, Any]:
+            return pytrees.strongly_typed(function(now[1], *rest))
+
+        result, after = jax.eval_shape(update, (None, state))
+        if pytrees.form(after) != pytrees.form(state):
+            return loops.barrier(lambda: update((None, state)), always)
+        return loops.barrier_in_place(update, (jax.tree.map(jnp.zeros_like, result), state), always)
 
     if not pytrees.is_traced((always, args)):
         return pytrees.strongly_typed(jax.jit(function)(*args))

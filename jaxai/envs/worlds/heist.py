@@ -76,10 +76,10 @@ class Heist(Environment):
     """
 
     guards: int = 2
-    thief_speed: float = 0.045
+    thief_speed: float = 0.05
     guard_speed: float = 0.04
     sight: float = 0.9
-    penalty: float = 3.0
+    penalty: float = 2.0
     max_steps: int = 120
 
     actions = Features(Feature("move_x", -1, 1), Feature("move_y", -1, 1), Feature("sprint", 0, 1))

@@ -17,7 +17,7 @@ from jaxai.core.execution.placement import everywhere, unpartitioned
 from jaxai.evolve.coevolution.lineups import ByName, against_rivals
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategies.draws import Draws
-from jaxai.evolve.strategies.strategy import Strategy, comparable
+from jaxai.evolve.strategies.strategy import Strategy, asked, comparable, told
 
 _START, _ASK, _EPISODES, _RIVALS, _HALL, _TEST = range(6)
 _COPIES_IN_MEMORY = 4
@@ -54,8 +54,8 @@ def begin(contest: Contest, keys: PRNGKeyArray, spaces: dict[str, Space]) -> Lin
 def require_room(contest: Contest, key: PRNGKeyArray, spaces: dict[str, Space], seeds: int) -> None:
     """Refuse a contest that wouldn't fit on a device. Each episode holds its own agents."""
     lineages = jax.eval_shape(_begin, contest, key, spaces)
-    asked = (jax.eval_shape(s.ask, key, lineages[n].state) for n, s in contest.strategies.items())
-    members = sum(len(jax.tree.leaves(population)[0]) for population, _ in asked)
+    asks = (jax.eval_shape(s.ask, key, lineages[n].state) for n, s in contest.strategies.items())
+    members = sum(len(jax.tree.leaves(population)[0]) for population, _ in asks)
     lineup = 2 * _bytes([lineage.champion for lineage in lineages.values()])
     needed = _COPIES_IN_MEMORY * (seeds * _bytes(lineages) + members * contest.episodes * lineup)
     holder = f"{seeds:,} seed(s) of {members:,} members"
@@ -94,15 +94,15 @@ def _advance(
         return prng.subkey(prng.subkey(key, number, purpose), names.index(name))
 
     for name, strategy in contest.strategies.items():
-        asking = (strategy, key_for(name, _ASK), lineages[name].state)
-        members[name], states[name] = unpartitioned(type(strategy).ask, always, *asking)
+        asking = (lineages[name].state, strategy, key_for(name, _ASK))
+        members[name], states[name] = unpartitioned(asked, always, *asking)
         rivals[name] = _rivals(contest, number, key_for(name, _RIVALS), lineages[name])
     keys = prng.item_keys(prng.subkey(key, number, _EPISODES), contest.episodes)
     scores = everywhere(against_rivals(contest.env, contest.max_steps, keys, members, rivals))
     after, metrics = {}, {}
     for name, strategy in contest.strategies.items():
         own, fitness = scores[name], scores[name].fitness
-        state = unpartitioned(type(strategy).tell_scores, always, strategy, states[name], own)
+        _, state = unpartitioned(told, always, states[name], strategy, own)
         if (champion := strategy.centre(state)) is None:
             champion = pytrees.take(members[name], comparable(fitness, len(fitness)).argmax())
         hall = _admitted(contest, number, key_for(name, _HALL), lineages[name].hall, champion)

@@ -28,18 +28,18 @@ class EliteStrategy(Strategy):
     def _for_task(self, noisy: bool) -> Self:
         return self.replace(noisy=noisy) if self.noisy is None else self
 
-    def elites(self, state: Any, scores: Scores | None = None) -> Any:
+    def elites(self, state: Any, *trials: Scores) -> Any:
         """Return the elites of one search, on the host, as `Elites` or an `Archive`.
 
-        They are chosen by their recorded scores, or by new `scores` of the members in `kept`.
+        They are chosen by their recorded scores, or by new scores of the members in `kept`. With
+        several sets of those, each chooses among the elites of the one before.
         """
-        members, held, named = jax.device_get(_kept(self, state))
-        if scores is not None:
-            every = {FITNESS: scores.returns} | scores.measures
-            named = {name: np.asarray(values).mean(1) for name, values in every.items()}
-        order = np.argsort(-named[FITNESS], kind="stable")
-        order = order[held[order]]
-        return self._chosen(state, rows_of(members, order), rows_of(named, order))
+        members, held, recorded = jax.device_get(_kept(self, state))
+        rows = np.flatnonzero(held)
+        for scores in list(map(_means, trials)) or [recorded]:
+            rows = rows[np.argsort(-scores[FITNESS][rows], kind="stable")]
+            rows = (found := self._chosen(state, rows, rows_of(scores, rows))).members
+        return dataclasses.replace(found, members=rows_of(members, rows))
 
     @abc.abstractmethod
     def kept(self, state: Any) -> tuple[PyTree, Bool[Array, " rows"], dict[str, Array]]:
@@ -48,6 +48,11 @@ class EliteStrategy(Strategy):
     @abc.abstractmethod
     def _chosen(self, state: Any, members: PyTree, scores: Named) -> Elites:
         """Return the elites among some members, which come with the fittest first."""
+
+
+def _means(scores: Scores) -> Named:
+    every = {FITNESS: scores.returns} | scores.measures
+    return {name: np.asarray(values).mean(1) for name, values in every.items()}
 
 
 @jax.jit

@@ -17,6 +17,7 @@ from jaxai.evolve.strategies.keeping import EliteStrategy, Named
 from jaxai.evolve.tasks import FITNESS, Scores
 
 Genes = Float[Array, "members genes"]
+Limits = Float[Array, " genes"]  # how far from 0 each gene may lie
 Objectives = Float[Array, "members objectives"]  # each with the sign that makes more better
 
 MOST_MEMBERS = 4096  # since each pair of members is compared
@@ -111,25 +112,30 @@ class NSGA2(EliteStrategy):
         draws, size = Draws(key), self.population_size
         # The survivors are in order, so the earlier of two wins a tournament.
         mothers, fathers = state.genes[draws.below(size, 2, 2, size).min(0)]
-        children = state.space.folded(self._mutate(draws, self._cross(draws, mothers, fathers)))
+        limits = jnp.where(state.space.ranged(), 1.0, jnp.inf)
+        children = self._mutate(draws, self._cross(draws, mothers, fathers, limits), limits)
         children = jnp.where(state.trials[0] > 0, children, state.children)
         asked = jnp.concatenate([children, state.genes]) if self.noisy else children
         return state.space.decode(asked), state._replace(children=children)
 
-    def _cross(self, draws: Draws, mothers: Genes, fathers: Genes) -> Genes:
-        lot = draws.uniform(*mothers.shape)
-        spread = jnp.where(lot < 0.5, 2 * lot, 0.5 / (1 - lot)) ** (1 / (self.crossover_index + 1))
-        side = jnp.where(draws.chance(0.5, *mothers.shape), 1, -1)
-        mixed = (mothers + fathers + side * spread * (mothers - fathers)) / 2
+    def _cross(self, draws: Draws, mothers: Genes, fathers: Genes, limits: Limits) -> Genes:
+        middle, radius = (mothers + fathers) / 2, abs(mothers - fathers) / 2
+        side, power = jnp.where(draws.chance(0.5, *mothers.shape), 1, -1), self.crossover_index + 1
+        # The spread's distribution is cut where the child would pass a bound.
+        most = jnp.where(radius > 0, (limits - side * middle) / radius, jnp.inf)
+        lot = draws.uniform(*mothers.shape) * (2 - jnp.maximum(most, 1) ** -power)
+        spread = jnp.where(lot < 1, lot, 1 / (2 - lot)) ** (1 / power)
         crosses = draws.chance(self.crossover_rate, len(mothers), 1)
-        return jnp.where(crosses & draws.chance(0.5, *mothers.shape), mixed, mothers)
+        crosses &= draws.chance(0.5, *mothers.shape)
+        return jnp.where(crosses, middle + side * spread * radius, mothers)
 
-    def _mutate(self, draws: Draws, genes: Genes) -> Genes:
-        lot = 2 * draws.uniform(*genes.shape) - 1
-        # A gene's range, if it has one, is 2 wide.
-        steps = 2 * jnp.sign(lot) * (1 - (1 - abs(lot)) ** (1 / (self.mutation_index + 1)))
+    def _mutate(self, draws: Draws, genes: Genes, limits: Limits) -> Genes:
+        lot, power = 2 * draws.uniform(*genes.shape) - 1, self.mutation_index + 1
+        # Steps are shares of a range, which is 2 wide, and end short of its bound.
+        room = jnp.clip((limits - jnp.sign(lot) * genes) / 2, 0, 1)
+        share = 1 - (1 - abs(lot) * (1 - (1 - room) ** power)) ** (1 / power)
         rate = 1 / genes.shape[1] if self.mutation_rate is None else self.mutation_rate
-        return genes + jnp.where(draws.chance(rate, *genes.shape), steps, 0)
+        return genes + jnp.where(draws.chance(rate, *genes.shape), 2 * jnp.sign(lot) * share, 0)
 
     def tell_scores(self, state: NSGA2State, scores: Scores) -> NSGA2State:
         return self._survivors(state, scores.means((*self.objectives, FITNESS)))

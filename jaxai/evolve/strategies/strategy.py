@@ -90,6 +90,17 @@ class Strategy(Component, abc.ABC):
         return {}
 
 
+def asked(state: Any, strategy: Strategy, key: PRNGKeyArray) -> tuple[PyTree, Any]:
+    """Call `ask`, in the form that `unpartitioned` takes."""
+    population, state = strategy.ask(key, state)  # a user's may return a list
+    return population, state
+
+
+def told(state: Any, strategy: Strategy, scores: Scores) -> tuple[None, Any]:
+    """Call `tell_scores`, in the form that `unpartitioned` takes."""
+    return None, strategy.tell_scores(state, scores)
+
+
 def require_members(size: object) -> None:
     """Refuse a population size that is out of range."""
     require_count("population_size", size, 2, MOST_MEMBERS)

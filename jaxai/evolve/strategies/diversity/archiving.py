@@ -165,17 +165,17 @@ class ArchiveStrategy(EliteStrategy):
         filled = elites.trials > 0
         return {"archive_coverage": filled.mean(), "archive_qd_score": gains.sum(where=filled)}
 
-    def kept(self, state: ArchiveState) -> tuple[PyTree, Bool[Array, " cells"], dict[str, Array]]:
-        elites = state.leaders()
-        scores = {FITNESS: elites.fitness} | self.descriptors.unpack(elites.descriptors)
-        return state.space.decode(elites.genes), elites.trials > 0, scores
+    def kept(self, state: ArchiveState) -> tuple[PyTree, Bool[Array, " slots"], dict[str, Array]]:
+        held = state.slots
+        scores = {FITNESS: held.proven(state.noise)} | self.descriptors.unpack(held.descriptors)
+        return state.space.decode(held.genes), held.trials > 0, scores
 
     def _chosen(self, state: ArchiveState, members: PyTree, scores: Named) -> Archive:
         table = np.stack([scores[name] for name in (FITNESS, *self.descriptors.names)], 1)
         valid = np.flatnonzero(np.isfinite(table).all(1))
         division = jax.device_get(state.cells)
         # At a length that is the same for every archive, so that it compiles once.
-        padded = np.resize(table[valid, 1:], (division.count, len(self.descriptors)))
+        padded = np.resize(table[valid, 1:], (len(state.slots.trials), len(self.descriptors)))
         places = np.asarray(_index(division, padded))[: len(valid)]
         first = np.sort(np.unique(places, return_index=True)[1])
         best = rows_of((members, scores), valid[first])

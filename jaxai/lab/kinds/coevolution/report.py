@@ -105,7 +105,7 @@ def _sections(
     own = {name: matrices[_OWN][name] for name in games}
     caption = (
         "Each generation's champion against each generation's rivals, on fresh episodes, as a mean "
-        "over the seeds. Steady progress gets brighter upwards. Stripes mean that skills are lost."
+        "over the seeds. Progress gets brighter upwards. Dark above bright means a lost skill."
     )
     blocks = [Picture(plots.champion_matrix(own, run.compared), caption)]
     rivals, matrix = list(matrices.items())[-1]

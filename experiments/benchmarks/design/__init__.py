@@ -1,0 +1,1 @@
+"""Archives, fronts, co-evolution and Gymnasium, beside pyribs, QDax and pymoo."""
