@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxai import Environment, Feature, Features
+from jaxai import Environment, Feature, Features, Role
 
 END = -1
 
@@ -197,3 +197,33 @@ class Tug(Environment):
 
     def observe(self, state):
         return jnp.stack([jnp.full(3, state), jnp.arange(3)], 1).astype(jnp.float32)
+
+
+class Penalty(Environment):
+    """A kicker shoots, then a keeper dives. Each role has its own feature and its own actions."""
+
+    actions = ("shoot_left", "shoot_right", "dive_left", "dive_right")
+    features = Features(Feature("wind", -1, 1), Feature("ball", -1, 1))
+    roles = (
+        Role("kicker", 0, "wind", ("shoot_right", "shoot_left")),
+        Role("keeper", 1, "ball", ("dive_right", "dive_left")),
+    )
+    num_players, max_steps = 2, 2
+
+    def init(self, key):
+        return jnp.float32([jax.random.uniform(key, minval=-1), 0, 0])  # wind, ball, step
+
+    def player(self, state):
+        return jnp.int32(state[2] > 0)
+
+    def transition(self, state, action, key):
+        side, kicks = 2.0 * (action % 2) - 1, state[2] == 0
+        # The kicker gains 1 with the wind, and the keeper 2 for a save.
+        rewards = jnp.array([kicks & (side * state[0] > 0), 2 * (~kicks & (side == state[1]))])
+        return jnp.array([state[0], jnp.where(kicks, side, state[1]), state[2] + 1]), 1.0 * rewards
+
+    def done(self, state):
+        return state[2] >= 2
+
+    def observe(self, state):
+        return state[:2]

@@ -13,6 +13,7 @@ BENCHMARKS = (
     "fuzzy_fitting",
     "exported",
     "evolution",
+    "design",
     "trees",
     "worlds",
     "commands",

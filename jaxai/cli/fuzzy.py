@@ -215,6 +215,9 @@ def imitate(
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", help="One of a config's agents.")
     ] = None,
+    role: Annotated[
+        str | None, typer.Option(help="The agent's role. The others play at random.")
+    ] = None,
     method: Method = "wang_mendel",
     sets: Sets = None,
     inputs: Inputs = None,
@@ -229,17 +232,25 @@ def imitate(
     start_jax(device)
     import jax
 
+    from jaxai.core.agent import RandomAgent
+    from jaxai.core.roles.role import roles_of
+    from jaxai.core.roles.view import RoleView
     from jaxai.lab.config import own_code
     from jaxai.lab.config.environments import make_environment
     from jaxai.lab.play.sources import read_source
     from jaxai.learn.imitation import recorded
 
     options = _checked(Path(source), out, force, holdout, method, sets, steps)
-    teacher, env, _ = read_source(source, None if game is None else make_environment(game), agent)
+    named = None if game is None else make_environment(game)
+    teacher, env, _ = read_source(source, named, agent, role=role if named else None)
     if env is None:
         raise InputError(f"{source} names no game. Add --game.")
     with at(source), own_code.blamed():
-        examples = recorded(env, jax.random.key(seed), teacher, inputs, episodes=episodes)
+        key, seating = jax.random.key(seed), dict[str, Any]()
+        if role := env.role.name if isinstance(env, RoleView) else role:
+            env = env.world if isinstance(env, RoleView) else env
+            seating = {"role": role, "opponent": RandomAgent() if len(roles_of(env)) > 1 else None}
+        examples = recorded(env, key, teacher, inputs, episodes=episodes, **seating)
     _learn(examples, options, out, force, holdout, seed)
 
 

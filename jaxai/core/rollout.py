@@ -101,7 +101,7 @@ def rollout(
     else:
         played = spread(_play, (None, 0, 0, None))(env, keys, states, plan)
     refuse_proven_mistakes(env, agents, played)
-    if not trace:
+    if not trace or played.steps is None:
         return played
     return played.replace(trace=trace_of(env, keys, agents, played.steps))
 

@@ -102,7 +102,9 @@ def _advance_unless_solved(plan: Plan, key: PRNGKeyArray, search: Search) -> tup
         # Which metrics there are is known only by scoring, so a solved search plays one step.
         brief = plan.replace(task=plan.task.replace(max_steps=1))
         after, metrics = _advance(brief if solved else plan, key, jax.device_put(search))
-        return (search, dict.fromkeys(metrics, np.float32(np.nan))) if solved else (after, metrics)
+        return (
+            (search, dict.fromkeys(metrics, jnp.float32(jnp.nan))) if solved else (after, metrics)
+        )
     step = jax.jit(_advance)
     shapes = step.eval_shape(plan, key, search)[1]
     blank = {name: jnp.float32(jnp.nan) for name in shapes}

@@ -95,7 +95,7 @@ def distill(
     ) -> tuple:
         flags = (np.bool_(led), np.bool_(tested), epsilon, np.int32(0))
         pair = (in_role(padded(student), own_role), in_role(teacher, own_role))
-        learner = Student(*pair, rivals, room, *flags, seats=own_role and own_role.seats)  # type: ignore[arg-type, call-arg]
+        learner = Student(*pair, rivals, room, *flags, seats=own_role and own_role.seats)  # type: ignore[arg-type]
         notes, returns = practise_all(world, learner, prng.item_keys(key, episodes))
         kept = np.arange(room) < notes.turns[..., None]
         examples = notes.observations[kept], notes.advice[kept]

@@ -1,5 +1,7 @@
 """Learn fuzzy rules from any agent's play."""
 
+from typing import Any
+
 import jax
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
@@ -10,6 +12,9 @@ from jaxai.core.agent import Agent
 from jaxai.core.environment import Environment, State, require_environment
 from jaxai.core.errors import InputError, require_count, require_known
 from jaxai.core.features import Features
+from jaxai.core.roles.role import role_named
+from jaxai.core.roles.seating import require_role, with_rivals
+from jaxai.core.roles.view import own_examples, seen_by
 from jaxai.core.rollout import rollout
 from jaxai.fuzzy.acting import ACTION
 from jaxai.fuzzy.induction import learning
@@ -33,6 +38,7 @@ def fit_rules(
     episodes: int = 32,
     examples: int = _EXAMPLES,
     steps: int | None = None,
+    role: str | None = None,
 ) -> fuzzy.Module:
     """Record `teacher`'s play, and learn a fuzzy module that plays the same game like it.
 
@@ -48,9 +54,10 @@ def fit_rules(
         episodes: How many to record.
         examples: The most turns to learn from. They are picked at random.
         steps: As for `fuzzy.fit`.
+        role: In a game with roles, the teacher's. The module gets its features and actions.
     """
     learning.require_options(method, sets, steps)
-    found = recorded(env, key, teacher, inputs, episodes, max_inputs, opponent, examples)
+    found = recorded(env, key, teacher, inputs, episodes, max_inputs, opponent, examples, role)
     return learning.learn(found, method, sets, steps)
 
 
@@ -63,6 +70,7 @@ def recorded(
     max_inputs: int = _INPUTS,
     opponent: Agent | None = None,
     examples: int = _EXAMPLES,
+    role: str | None = None,
 ) -> Examples:
     """Return what the teacher saw and did, under the names by which a module plays."""
     require_environment(env)
@@ -71,9 +79,13 @@ def recorded(
         require_count(name, count, 1)
     if opponent is not None and env.num_players == 1:
         raise InputError(f"{env.name} has one player. Remove the opponent.")
+    require_role(world := env, role, opponent)
+    env = seen_by(world, role)
     chosen = [inputs] if isinstance(inputs, str) else list(inputs or ())
     require_known(f"{env.name} has no feature", env.features.names, *chosen)
-    seen, actions = _turns(env, key, teacher, opponent, episodes, examples)
+    seen, actions = own_examples(
+        env, *_turns(world, key, teacher, opponent, role, episodes, examples)
+    )
     labels: tuple[str, ...] = ()
     if isinstance(env.actions, Features):
         targets = dict(zip(env.actions.names, actions.T.astype(float), strict=True))
@@ -100,11 +112,15 @@ def _turns(
     key: PRNGKeyArray,
     teacher: Agent,
     opponent: Agent | None,
+    role: str | None,
     episodes: int,
     most: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the observation and the action at some of the teacher's turns."""
-    seats = teacher if opponent is None else episode.alternating(env, teacher, opponent)
+    seats = episode.alternating(env, teacher, opponent or teacher)
+    own: Any = range(0, env.num_players, 2 if opponent else 1)
+    if role is not None:
+        seats, own = with_rivals(env, role, teacher, opponent), role_named(env, role).seats
     played = rollout(env, key, seats, episodes, record=True)
     assert played.steps is not None
     steps = jax.device_get(played.steps)
@@ -113,7 +129,7 @@ def _turns(
         playing, players = playing[..., None], np.arange(env.num_players)
     else:
         players = steps.player
-    turns = np.argwhere(playing & ((players % 2 == 0) | (opponent is None)))
+    turns = np.argwhere(playing & np.isin(players, own))
     if not len(turns):
         raise InputError(f"The teacher never had a turn in {env.name}. Check `done` and `player`.")
     turns = turns[np.random.default_rng(0).permutation(len(turns))[:most]]

@@ -35,7 +35,8 @@ def archive(elites: Archive, marked: Sequence[int] = ()) -> Figure:
         if len(descriptors) == 2:
             shown = _cell_map(axes, elites)
         else:
-            shown = axes.scatter(*(elites.scores[n][::-1] for n in pair), 14, fitness[::-1])
+            across, up = (elites.scores[name][::-1] for name in pair)
+            shown = axes.scatter(across, up, 14, fitness[::-1])
         _mark(axes, elites, pair, marked)
     figure.colorbar(shown, ax=grid, label="Fitness")
     return figure

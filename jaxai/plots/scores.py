@@ -60,7 +60,7 @@ def return_table(
     for (row, column), value in np.ndenumerate(returns):
         ink = "white" if shades[row, column] > 0.6 else "black"
         axes.text(column, row, f"{value:.3g}", ha="center", va="center", color=ink)
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(columns)), map(label, columns), **slant)
     axes.set_yticks(range(len(rows)), map(label, rows))
     axes.set(ylabel=label(names[0]), xlabel=label(names[1]))

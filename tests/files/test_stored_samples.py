@@ -3,12 +3,13 @@
 import functools
 import shutil
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 import pytest
 
-from jaxai import Component, InputError, envs, fuzzy, lab, learn, load_agent, rollout, search
+from jaxai import Component, InputError, envs, fuzzy, lab, learn, load_agent, rollout, search, trees
 from tests.marks import Peer
 
 eqx = Peer("equinox")
@@ -20,6 +21,21 @@ class Parts(Component):
     tunable: fuzzy.Tunable
     sailing: search.Tree
     solved: search.Tree
+
+
+class Designs(Component):
+    tree: Any
+    strategies: tuple
+    states: tuple
+
+
+def test_a_regression_tree_an_archive_and_a_front_open():
+    held = load_agent(SAMPLES / "designs-4.safetensors", own=[Designs])
+    assert np.ravel(trees.predict(held.tree, np.float32([[0], [3]]))).tolist() == [1.5, 10.5]
+    *archives, front = map(lambda one, state: one.elites(state), held.strategies, held.states)
+    for archive in archives:
+        assert (archive.places.tolist(), archive.qd_score) == ([1, 0], 4 + 2)
+    assert front.scores["cost"].tolist() == [0.75, 0.25]
 
 
 def test_runs_and_sweeps_open():

@@ -48,7 +48,7 @@ def _against_all(runs: dict[str, lab.Run], name: str, role: str) -> np.ndarray:
     env, other = envs.make("heist"), "thief" if role == "guard" else "guard"
 
     def champion(run: str, role: str, seed: int) -> Any:
-        return load_agent(runs[run].path / "champions" / f"{role}-{seed}.safetensors")
+        return load_agent(runs[run].folder / "champions" / f"{role}-{seed}.safetensors")
 
     def mean_return(own: Any, rival: Any) -> float:
         played = rollout(env, jax.random.key(0), {role: own, other: rival}, EPISODES)

@@ -14,8 +14,8 @@ from jaxai.core.errors import InputError
 class Observed(NamedTuple):
     """All that jaxai knows of an external world's state."""
 
-    observation: Float[Array, "*batch features"]
-    over: Bool[Array, "*batch"]
+    observation: Float[Any, "*batch features"]
+    over: Bool[Any, "*batch"]
 
 
 class Copies(abc.ABC):
@@ -43,7 +43,7 @@ class ExternalEnvironment(Environment):
 
     def _state_shapes(self) -> State:
         seen = jax.ShapeDtypeStruct((len(self.features),), np.float32)
-        return Observed(seen, jax.ShapeDtypeStruct((), bool))  # type: ignore[arg-type]
+        return Observed(seen, jax.ShapeDtypeStruct((), bool))
 
     def refuse(self, use: str) -> NoReturn:
         """Say that some use needs rules in JAX."""

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
@@ -37,16 +38,20 @@ def play(
         # The last turn is filled up with repeats of the last episode.
         rows = np.minimum(first + np.arange(copies.size), len(keys) - 1)
         own = agent if members is None else jax.tree.map(lambda a, r=rows: a[members[r]], agent)
-        own_keys = jax.random.wrap_key_data(words[rows], impl=jax.random.key_impl(keys))
+        own_keys = jax.random.wrap_key_data(
+            jnp.asarray(words[rows]), impl=jax.random.key_impl(keys)
+        )
         players = (None if members is None else 0, env, own_keys, jax.device_put(own))
-        parts.append(_play_copies(copies, players, max_steps, np.float32(discount), record))
+        parts.append(
+            _play_copies(copies, players, max_steps, np.asarray(discount, np.float32), record)
+        )
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[: len(keys)], *parts)
 
 
 def _play_copies(
     copies: Copies, players: tuple[Any, ...], max_steps: int, discount: Any, record: bool
 ) -> tuple[Progress, Step | None]:
-    state = Observed(copies.reset(np.asarray(_seeds(players[2]))), np.zeros(copies.size, bool))  # type: ignore[arg-type]
+    state = Observed(copies.reset(np.asarray(_seeds(players[2]))), np.zeros(copies.size, bool))
     memories, steps, weight = _first_memories(*players, state), [], np.float32(1)
     lengths, illegal_moves = np.zeros((2, copies.size), np.int32)
     returns = np.zeros(copies.size, np.float32)
@@ -58,7 +63,7 @@ def _play_copies(
         if record:
             steps.append(Step(state, np.zeros_like(lengths), actions, rewards[:, None]))  # type: ignore[arg-type]
         seen = np.where(playing[:, None], after.observation, state.observation)
-        state = Observed(seen, np.where(playing, after.over, state.over))  # type: ignore[arg-type]
+        state = Observed(seen, np.where(playing, after.over, state.over))
         returns, weight = returns + weight * rewards, weight * discount
         lengths += playing
         illegal_moves += np.asarray(illegal)[:, 0] & playing
@@ -68,7 +73,7 @@ def _play_copies(
     end = Progress(state, memories, lengths, *totals)  # type: ignore[arg-type]
     if not record:
         return end, None
-    padding = steps[-1]._replace(state=state, rewards=np.zeros_like(steps[-1].rewards))
+    padding = steps[-1]._replace(state=state, rewards=jnp.zeros_like(steps[-1].rewards))
     steps += [padding] * (max_steps - len(steps))
     return end, jax.tree.map(lambda *leaves: np.stack(leaves, 1)[:, :max_steps], *steps)
 

@@ -98,7 +98,7 @@ def as_role(env: Environment, role: str) -> Environment:
     return RoleView(env, found) if found.narrows else env
 
 
-def own_examples(env: Environment, seen: np.ndarray, actions: np.ndarray) -> tuple[Any, Any]:
+def own_examples(env: Environment, seen: Any, actions: Any) -> tuple[Any, Any]:
     """Return a whole game's observations and actions as those of `env`, if it is a role's view."""
     if not isinstance(env, RoleView):
         return seen, actions

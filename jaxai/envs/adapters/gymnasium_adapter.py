@@ -98,7 +98,7 @@ def from_gymnasium(
     seen = _features(gym.spaces, made.single_observation_space)
     moves = _actions(gym.spaces, made.single_action_space)
     named = _renamed(moves, actions, "actions"), _renamed(seen, features, "features")
-    return _GymnasiumWorld(vector, title, *named, int(max_steps))  # type: ignore[call-arg]
+    return _GymnasiumWorld(vector, title, *named, int(max_steps))
 
 
 def _maker(gym: Any, world: Any, max_steps: int | None, options: dict[str, Any]) -> Any:
@@ -154,9 +154,8 @@ def _actions(spaces: Any, space: Any) -> tuple[str, ...] | Features:
 def _ranged(name: str, low: np.ndarray, high: np.ndarray) -> list[Feature]:
     require_count("The size of an array", low.size, 1, MOST_FEATURES)
     # Some worlds write the largest float for no limit, which would scale a feature to nothing.
-    low, high = (
-        np.where(abs(e) < 1e30, e, np.copysign(np.inf, e)) for e in np.float64([low, high])
-    )
+    ends = np.array([low, high], float)
+    low, high = np.where(abs(ends) < 1e30, ends, np.copysign(np.inf, ends))
     return [
         Feature("_".join([name, *map(str, place)]), float(low[place]), float(high[place]))
         for place in np.ndindex(low.shape)

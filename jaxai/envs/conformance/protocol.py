@@ -178,7 +178,7 @@ def _steps_played(env: Environment, played: Episodes, steps: Step) -> Iterator[s
     if (unknown := (players < 0) | (players >= env.num_players)).any():
         yield f"`player` must lie from 0 to {env.num_players - 1}. {example(unknown)}"
     else:
-        yield from roles.legal_actions(env, players, legal)
+        yield from roles.legal_actions(env, np.asarray(players), legal)
     if not (finite := np.isfinite(rewards)).all():
         yield f"A reward is NaN or infinite. {example(~finite)}"
     for feature, values in zip(env.features, np.moveaxis(seen, -1, 0), strict=True):

@@ -22,20 +22,21 @@ MOST_GUARDS = 16
 
 # The floor runs from -1 to 1 each way.
 WALLS = Walls(
-    *np.float32(
+    *np.array(
         [
             [-0.45, 0.45, 0.5, -0.5],
             [0.5, -0.5, 0.45, -0.45],
             [0.22, 0.22, 0.06, 0.06],
             [0.06, 0.06, 0.22, 0.22],
-        ]
+        ],
+        np.float32,
     )
 )
 REACH = 0.12  # how near is near enough to take a treasure, or to catch the thief
 SPRINT = 1.5  # a sprint's speed, against a walk's
 FEELER = 0.4  # how far ahead a wall is felt
 
-_OUTER, _INNER = 0.85, 0.2  # the rings on which treasures lie, and guards start
+_OUTER, _INNER = 0.9, 0.2  # the rings on which treasures lie, and guards start
 _MOST_SPEED = 0.08  # so that even a sprint can't cross a wall in one step
 _TINY = 1e-9
 _SHARED = ("x", "y", "wall_x", "wall_y", "sees_rival", "rival_x", "rival_y")
@@ -170,9 +171,9 @@ class Heist(Environment):
             values[f"{name}_x"] = jnp.clip(scale * (to_x - x) / length, -1, 1)
             values[f"{name}_y"] = jnp.clip(scale * (to_y - y) / length, -1, 1)
 
-        rival = [jnp.where(is_thief, (nearest * own[1:]).sum(), own[0]) for own in (x, y)]
-        nearness = 1 - _length(rival[0] - x, rival[1] - y) / (2 * self.sight + _TINY)
-        direction("rival", *rival, jnp.where(sees, nearness, 0))
+        to_x, to_y = (jnp.where(is_thief, (nearest * own[1:]).sum(), own[0]) for own in (x, y))
+        nearness = 1 - _length(to_x - x, to_y - y) / (2 * self.sight + _TINY)
+        direction("rival", to_x, to_y, jnp.where(sees, nearness, 0))
         direction("treasure", state.treasure_x, state.treasure_y, is_thief)
         direction("last_known", state.last_known_x, state.last_known_y, ~is_thief)
         for axis, own in (("x", x), ("y", y)):

@@ -279,7 +279,9 @@ def _scattered_walls(key: PRNGKeyArray, count: int) -> Walls:
     turns, out = prng.uniform_pair(key, jnp.arange(count))
     bearing = 2 * jnp.pi * (jnp.arange(count) + turns) / count
     distance = _NEAREST_WALL + out * (_WALLS_WRAP - _NEAREST_WALL)
-    halves = (jnp.resize(jnp.float32(pair), count) for pair in (_WALL_HALVES, _WALL_HALVES[::-1]))
+    halves = (
+        jnp.resize(jnp.float32(pair), (count,)) for pair in (_WALL_HALVES, _WALL_HALVES[::-1])
+    )
     return Walls(distance * jnp.cos(bearing), distance * jnp.sin(bearing), *halves)
 
 

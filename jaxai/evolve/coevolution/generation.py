@@ -99,7 +99,7 @@ def _advance(
         rivals[name] = _rivals(contest, number, key_for(name, _RIVALS), lineages[name])
     keys = prng.item_keys(prng.subkey(key, number, _EPISODES), contest.episodes)
     scores = everywhere(against_rivals(contest.env, contest.max_steps, keys, members, rivals))
-    after, metrics = {}, {}
+    after, metrics = {}, dict[str, Array]()
     for name, strategy in contest.strategies.items():
         own, fitness = scores[name], scores[name].fitness
         _, state = unpartitioned(told, always, states[name], strategy, own)

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PyTree
 
@@ -14,16 +15,14 @@ from jaxai.evolve.tasks import FITNESS, Scores
 
 Named = dict[str, Float[np.ndarray, " members"]]
 
+_NOISE_RATE = 0.1  # the weight of one generation in the estimate of the noise
+
 
 class EliteStrategy(Strategy):
-    """A strategy whose answer is a set of elites.
+    """A strategy whose answer is a set of elites. `MAPElites` explains the field."""
 
-    Attributes:
-        noisy: Whether scores have luck in them, so that elites must be scored again. By default,
-            `run` takes them to have, unless the task has no `validation_episodes`.
-    """
-
-    noisy: bool | None = dataclasses.field(default=None, kw_only=True)
+    _: dataclasses.KW_ONLY
+    noisy: bool | None = None
 
     def _for_task(self, noisy: bool) -> Self:
         return self.replace(noisy=noisy) if self.noisy is None else self
@@ -48,6 +47,19 @@ class EliteStrategy(Strategy):
     @abc.abstractmethod
     def _chosen(self, state: Any, members: PyTree, scores: Named) -> Elites:
         """Return the elites among some members, which come with the fittest first."""
+
+
+def noise_after(
+    noise: Float[Array, "*columns"],
+    means: Float[Array, "members ..."],
+    trials: Array,
+    again: Float[Array, "members ..."],
+) -> Float[Array, "*columns"]:
+    """Update a score's standard deviation, by how far new ones fall from earlier means."""
+    squares = (again - means) ** 2 * trials / (trials + 1)
+    counted = (trials > 0) & jnp.isfinite(squares)
+    variance = jnp.where(counted.any(0), squares.mean(0, where=counted), noise**2)
+    return jnp.sqrt(noise**2 + jnp.where(noise > 0, _NOISE_RATE, 1) * (variance - noise**2))
 
 
 def _means(scores: Scores) -> Named:

@@ -13,7 +13,7 @@ from jaxai.evolve.elites import Elites, rows_of
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategies import strategy
 from jaxai.evolve.strategies.draws import Draws
-from jaxai.evolve.strategies.keeping import EliteStrategy, Named
+from jaxai.evolve.strategies.keeping import EliteStrategy, Named, noise_after
 from jaxai.evolve.tasks import FITNESS, Scores
 
 Genes = Float[Array, "members genes"]
@@ -26,7 +26,8 @@ MOST_MEMBERS = 4096  # since each pair of members is compared
 class NSGA2State(NamedTuple):
     """The survivors, the best first, and their children. A survivor with no trials is empty.
 
-    `scores` has a column for each objective, and a last one for the fitness.
+    `scores` has a column for each objective, and a last one for the fitness. `noise` is the
+    standard deviation of one score in each.
     """
 
     space: Space
@@ -35,13 +36,14 @@ class NSGA2State(NamedTuple):
     trials: Int[Array, " members"]
     fronts: Int[Array, " members"]
     children: Genes
+    noise: Float[Array, " columns"]
 
 
 class NSGA2(EliteStrategy):
     """Searches for members that no other beats in every objective (Deb and others, 2002).
 
     It breeds by simulated binary crossover and polynomial mutation. With noisy scores, each
-    generation also scores the survivors again, and judges them by their means.
+    generation also scores the survivors again, and judges each by its means, less a standard error.
 
     Attributes:
         maximise: The names of the measures of which more is better. One may be `fitness`.
@@ -95,7 +97,7 @@ class NSGA2(EliteStrategy):
 
     @property
     def _signs(self) -> Float[np.ndarray, " objectives"]:
-        return np.float32([1] * len(self.maximise) + [-1] * len(self.minimise))
+        return np.array([1] * len(self.maximise) + [-1] * len(self.minimise), np.float32)
 
     def start(self, key: PRNGKeyArray, space: Space) -> NSGA2State:
         size = self.population_size
@@ -105,7 +107,7 @@ class NSGA2(EliteStrategy):
             jnp.zeros(size, jnp.int32),
         )
         scores = jnp.zeros((size, len(self.objectives) + 1), jnp.float32)
-        return NSGA2State(space, genes, scores, none, none, genes)
+        return NSGA2State(space, genes, scores, none, none, genes, scores[0])
 
     @jax.jit
     def ask(self, key: PRNGKeyArray, state: NSGA2State) -> tuple[PyTree, NSGA2State]:
@@ -156,19 +158,21 @@ class NSGA2(EliteStrategy):
 
     @jax.jit
     def _survivors(self, state: NSGA2State, told: Float[Array, "members columns"]) -> NSGA2State:
-        size, scores, trials = self.population_size, state.scores, state.trials
+        size, scores, trials, noise = self.population_size, state.scores, state.trials, state.noise
         if self.noisy:
+            noise = noise_after(noise, scores, trials[:, None], told[size:])
             trials += trials > 0
             scores += (told[size:] - scores) / jnp.maximum(trials, 1)[:, None]
         scores = jnp.concatenate([scores, told[:size]])
         trials = jnp.concatenate([trials, jnp.ones(size, jnp.int32)])
         trials = jnp.where(jnp.isfinite(scores[:, :-1]).all(1), trials, 0)
-        objectives = jnp.where(trials[:, None] > 0, scores[:, :-1] * self._signs, -jnp.inf)
+        proven = scores[:, :-1] * self._signs - noise[:-1] * lax.rsqrt(jnp.float32(trials))[:, None]
+        objectives = jnp.where(trials[:, None] > 0, proven, -jnp.inf)
         fronts = fronts_of(objectives, size)
         order = jnp.lexsort((-crowding_distances(objectives, fronts), fronts))[:size]
         genes = jnp.concatenate([state.genes, state.children])[order]
         return NSGA2State(
-            state.space, genes, scores[order], trials[order], fronts[order], state.children
+            state.space, genes, scores[order], trials[order], fronts[order], state.children, noise
         )
 
     def metrics(self, state: NSGA2State) -> dict[str, Array]:

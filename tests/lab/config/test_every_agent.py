@@ -6,14 +6,24 @@ import pydantic
 import pytest
 
 import jaxai
-from jaxai import Features, InputError, envs, fuzzy, networks, rollout, save_agent, search
+from jaxai import (
+    Features,
+    InputError,
+    RandomAgent,
+    envs,
+    fuzzy,
+    networks,
+    rollout,
+    save_agent,
+    search,
+)
 from jaxai.files.documents import yaml_text
 from jaxai.lab.config.agents import KINDS, AnyAgent
 
 KEY = jax.random.key(0)
 
-CONTINUOUS = {"double_pole", "space_fist", "xor"}
-SIMULTANEOUS = {"forager", "raven_arena", "space_fist"}
+CONTINUOUS = {"double_pole", "heist", "space_fist", "xor"}
+SIMULTANEOUS = {"forager", "heist", "raven_arena", "space_fist"}
 CHANCE = {"safe_or_gamble", "sailing"}
 HIDDEN = {"bridge"}
 LARGE = {"cartpole", "connect_four", "hex", "othello"}
@@ -83,9 +93,14 @@ def section(kind, env, folder, feature=None, action=None):
     return {"kind": kind} | keys.get(kind, {})
 
 
+def own_view(env):
+    return envs.as_role(env, env.roles[0].name) if env.roles else env
+
+
 def play(env, keys):
-    agent = pydantic.TypeAdapter(AnyAgent).validate_python(keys).built_for(env)
-    return rollout(env, KEY, agent, 1, max_steps=2)
+    agent = pydantic.TypeAdapter(AnyAgent).validate_python(keys).built_for(own_view(env))
+    by_role = {role.name: RandomAgent() if n else agent for n, role in enumerate(env.roles)}
+    return rollout(env, KEY, by_role or agent, 1, max_steps=2)
 
 
 def marked(kind, name):
@@ -102,7 +117,7 @@ def marked(kind, name):
 )
 def test_every_kind_of_agent_plays_every_environment_that_it_fits(kind, name, tmp_path):
     env = envs.make(name)
-    keys = section(kind, env, tmp_path)
+    keys = section(kind, own_view(env), tmp_path)
     if name in MISFITS.get(kind, ()):
         with pytest.raises(InputError, match=env.name):
             play(env, keys)

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -20,14 +21,13 @@ from jaxai.evolve.strategies.diversity import cells, slots
 from jaxai.evolve.strategies.diversity.cells import Cells
 from jaxai.evolve.strategies.diversity.slots import Entries
 from jaxai.evolve.strategies.draws import Draws
-from jaxai.evolve.strategies.keeping import EliteStrategy, Named
+from jaxai.evolve.strategies.keeping import EliteStrategy, Named, noise_after
 from jaxai.evolve.strategies.strategy import Fitness
 from jaxai.evolve.tasks import FITNESS, Scores
 
 Genes = Float[Array, "members genes"]
 
 _NOISY_DEPTH = 4
-_NOISE_RATE = 0.1  # the weight of one generation in the estimate of the noise
 
 
 class ArchiveState(NamedTuple):
@@ -100,8 +100,9 @@ class ArchiveStrategy(EliteStrategy):
             division = Cells(self.descriptors, None, jnp.asarray(points))
         emitter, size = self._first_emitter(key, space, division)
         rows = division.count * (_NOISY_DEPTH if self.noisy else 1)
-        shapes = ((rows, space.size), rows, (rows, len(self.descriptors)))
-        empty = Entries(*(jnp.zeros(s, jnp.float32) for s in shapes), jnp.zeros(rows, jnp.int32))
+        zeros = functools.partial(jnp.zeros, dtype=jnp.float32)
+        scores = zeros(rows), zeros((rows, len(self.descriptors)))
+        empty = Entries(zeros((rows, space.size)), *scores, jnp.zeros(rows, jnp.int32))
         least = jnp.float32(jnp.nan if self.least_fitness is None else self.least_fitness)
         again = min(size, rows) if self.noisy else 0
         return ArchiveState(
@@ -152,7 +153,7 @@ class ArchiveStrategy(EliteStrategy):
             old = take(held, state.rescored)
             again = Entries(old.genes, *(part[size:] for part in scores))
             again = again._replace(trials=jnp.where(old.trials > 0, again.trials, 0))
-            noise = _noise_after(noise, old, again)
+            noise = noise_after(noise, old.fitness, old.trials * again.trials, again.fitness)
             held, leaving = slots.rescored(held, state.cells, state.rescored, again)
             held = slots.added(held, state.cells, leaving, noise)
         held = slots.added(held, state.cells, new, noise)
@@ -183,11 +184,3 @@ class ArchiveStrategy(EliteStrategy):
 
 
 _index = jax.jit(Cells.index)
-
-
-def _noise_after(noise: Float[Array, ""], old: Entries, again: Entries) -> Float[Array, ""]:
-    """Estimate the noise from how far new scores fall from the means of the earlier ones."""
-    counted = again.trials > 0
-    squares = (again.fitness - old.fitness) ** 2 * old.trials / (old.trials + 1)
-    variance = jnp.where(counted.any(), squares.mean(where=counted), noise**2)
-    return jnp.sqrt(noise**2 + jnp.where(noise > 0, _NOISE_RATE, 1) * (variance - noise**2))

@@ -90,7 +90,7 @@ def fit_rivals(
     with faults_of("role" if role is None or role not in roles_of(env) else "opponent"):
         require_role(env, role, opponents or opponent)
     if role is None:
-        return opponent and fit_agents(env, {"opponent": opponent})["opponent"]
+        return fit_agents(env, {"opponent": opponent})["opponent"] if opponent else None
     rivals = {}
     for other in (name for name in roles_of(env) if name != role):
         with faults_of(*(("opponents", other) if opponents else ("opponent",))):

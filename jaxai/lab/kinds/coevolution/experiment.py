@@ -169,7 +169,7 @@ def _save(run: Coevolved, checkpoints: Checkpoints, job: Job) -> None:
 def _resumed(start: Coevolved, checkpoints: Checkpoints) -> Coevolved:
     if (saved := checkpoints.latest(start._lineages)) is None:
         return start
-    like = jax.tree.structure({name: lineage.champion for name, lineage in saved.tree.items()})
+    like: Any = jax.tree.structure({name: lineage.champion for name, lineage in saved.tree.items()})
     history = dict(saved.tables)
     champions = like.unflatten([history.pop(f"{_CHAMPIONS}{n}") for n in range(like.num_leaves)])
     lineages = placement.everywhere(jax.device_put(pytrees.strongly_typed(saved.tree)))

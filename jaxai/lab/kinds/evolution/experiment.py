@@ -163,7 +163,7 @@ class Evolution(Experiment):
             *(self.episodes, self._opponent, self.shared_world),
             *(self.max_steps, self.validation_episodes, self.test_episodes),
             role=self.role,
-            measure=self.measure and self.measure.built,
+            measure=self.measure.built if self.measure else None,
         )
         return Plan(task, self.strategy.built, math.inf if self.target is None else self.target)
 
