@@ -15,6 +15,8 @@ from jaxai.evolve.tasks import FITNESS, Scores
 
 Named = dict[str, Float[np.ndarray, " members"]]
 
+DOUBT = 2.0  # the standard errors by which a noisy mean is marked down
+
 _NOISE_RATE = 0.1  # the weight of one generation in the estimate of the noise
 
 

@@ -13,7 +13,7 @@ from jaxai.evolve.elites import Elites, rows_of
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategies import strategy
 from jaxai.evolve.strategies.draws import Draws
-from jaxai.evolve.strategies.keeping import EliteStrategy, Named, noise_after
+from jaxai.evolve.strategies.keeping import DOUBT, EliteStrategy, Named, noise_after
 from jaxai.evolve.tasks import FITNESS, Scores
 
 Genes = Float[Array, "members genes"]
@@ -21,6 +21,8 @@ Limits = Float[Array, " genes"]  # how far from 0 each gene may lie
 Objectives = Float[Array, "members objectives"]  # each with the sign that makes more better
 
 MOST_MEMBERS = 4096  # since each pair of members is compared
+
+_NEWCOMERS = 4  # with noise, one survivor in so many may be a child, or luck would take over
 
 
 class NSGA2State(NamedTuple):
@@ -43,7 +45,8 @@ class NSGA2(EliteStrategy):
     """Searches for members that no other beats in every objective (Deb and others, 2002).
 
     It breeds by simulated binary crossover and polynomial mutation. With noisy scores, each
-    generation also scores the survivors again, and judges each by its means, less a standard error.
+    generation also scores the survivors again, and judges each by its means, less two standard
+    errors. At most a quarter of them are then replaced.
 
     Attributes:
         maximise: The names of the measures of which more is better. One may be `fitness`.
@@ -166,10 +169,15 @@ class NSGA2(EliteStrategy):
         scores = jnp.concatenate([scores, told[:size]])
         trials = jnp.concatenate([trials, jnp.ones(size, jnp.int32)])
         trials = jnp.where(jnp.isfinite(scores[:, :-1]).all(1), trials, 0)
-        proven = scores[:, :-1] * self._signs - noise[:-1] * lax.rsqrt(jnp.float32(trials))[:, None]
-        objectives = jnp.where(trials[:, None] > 0, proven, -jnp.inf)
-        fronts = fronts_of(objectives, size)
-        order = jnp.lexsort((-crowding_distances(objectives, fronts), fronts))[:size]
+        doubt = DOUBT * noise[:-1] * lax.rsqrt(jnp.float32(trials))[:, None]
+        objectives = jnp.where(trials[:, None] > 0, scores[:, :-1] * self._signs - doubt, -jnp.inf)
+        fronts = fronts_of(objectives, 2 * size if self.noisy else size)
+        order = jnp.lexsort((-crowding_distances(objectives, fronts), fronts))
+        if self.noisy:
+            is_child = (order >= size) & (trials[order] > 0)
+            surplus = is_child & (is_child.cumsum() > max(1, size // _NEWCOMERS))
+            order = order[jnp.lexsort((surplus, trials[order] == 0))]
+        order = order[:size]
         genes = jnp.concatenate([state.genes, state.children])[order]
         return NSGA2State(
             state.space, genes, scores[order], trials[order], fronts[order], state.children, noise

@@ -9,8 +9,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxai.core.pytrees import take
 from jaxai.evolve.strategies.diversity.cells import Cells
-
-_DOUBT = 2.0  # standard errors
+from jaxai.evolve.strategies.keeping import DOUBT
 
 
 class Entries(NamedTuple):
@@ -23,7 +22,7 @@ class Entries(NamedTuple):
 
     def proven(self, noise: Float[Array, ""] | None) -> Float[Array, " rows"]:
         """Return the fitness that each has shown, less what luck may have added to it."""
-        doubt = 0.0 if noise is None else _DOUBT * noise * lax.rsqrt(jnp.float32(self.trials))
+        doubt = 0.0 if noise is None else DOUBT * noise * lax.rsqrt(jnp.float32(self.trials))
         return jnp.where(self.trials > 0, self.fitness - doubt, -jnp.inf)
 
 
