@@ -47,13 +47,13 @@ class Contender:
         return max(0.0, self.first_seconds - statistics.median(self.seconds))
 
 
-def race(contenders: Sequence[Contender]) -> None:
+def race(contenders: Sequence[Contender], rounds: int = ROUNDS) -> None:
     """Time the contenders in turns, so that a noisy spell slows all of them alike."""
-    for seed in range(1, ROUNDS + 1):
+    for seed in range(1, rounds + 1):
         for contender in contenders:
             start, calls = time.perf_counter(), 0
             while (elapsed := time.perf_counter() - start) < _LEAST_SECONDS or not calls:
-                jax.block_until_ready(contender.run(seed + ROUNDS * calls))
+                jax.block_until_ready(contender.run(seed + rounds * calls))
                 calls += 1
             contender.seconds.append(elapsed / calls)
 

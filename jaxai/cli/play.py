@@ -1,5 +1,6 @@
 """`jaxai play`."""
 
+import contextlib
 import sys
 from typing import Annotated
 
@@ -46,7 +47,8 @@ def play_game(
         with at("--position"):
             state = None if position is None else env.parse(position)
         role = terminal.rival_role(env, key := jax.random.key(seed), player, state)
-    rival = analysis.named_agent(env, agent, simulations, network, role)
+    with at(f"As the {role}, whose seat --player leaves it") if role else contextlib.nullcontext():
+        rival = analysis.named_agent(env, agent, simulations, network, role)
     with own_code.blamed():
         played = terminal.Game(env, key, rival, player, state)
         sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,6 +1,7 @@
 """One episode, a step at a time: who acts, on what view, and what comes of it."""
 
 import functools
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from jaxai.core.errors import InputError
 from jaxai.core.execution import loops, prng
 from jaxai.core.features import Features
 from jaxai.core.roles import seating
+from jaxai.core.roles.role import roles_of
 
 T = TypeVar("T")
 
@@ -165,6 +167,7 @@ def advance(
     state, playing = progress.state, ~env.done(progress.state)
     action, memories, illegal = choose(env, key, seats, state, progress.memories, progress.length)
     after, rewards = env.step(state, action, prng.subkey(key, progress.length, _WORLD))
+    _check_rewards(env, rewards)
     advanced = Progress(
         state=after,
         memories=memories,
@@ -174,6 +177,15 @@ def advance(
         illegal_moves=progress.illegal_moves + (illegal & playing),
     )
     return advanced, Step(state, jnp.int32(env.player(state)), action, rewards)
+
+
+def _check_rewards(env: Environment, rewards: Array) -> None:
+    """One number is paid to all, which suits only a game in which all work together."""
+    if rewards.size == 1 and env.num_players > 1:
+        fault = f"{env.name}.transition pays one reward. Return one for each of its players."
+        if roles_of(env):
+            raise InputError(fault)
+        warnings.warn(f"{fault} Until then, all get that one.", stacklevel=2)
 
 
 def finish(
@@ -223,6 +235,12 @@ def _all_at_once(
     env: Environment, key: PRNGKeyArray, seats: Seats, state: State, memories: tuple[Memory, ...]
 ) -> _Choice:
     observations, legal, playing = env.observe(state), env.legal(state), ~env.done(state)
+
+    if roles_of(env) and jnp.shape(observations) != (shape := (env.num_players, len(env.features))):
+        raise InputError(
+            f"{env.name}.observe gives the shape {jnp.shape(observations)}. Return {shape}: a row "
+            "of all the features for each player."
+        )
 
     def act(agent: Agent, player: ArrayLike, memory: Memory, *own: Array) -> tuple[Any, ...]:
         view = View(own[0], own[1], jnp.int32(player), playing, state)

@@ -36,7 +36,11 @@ def archive(elites: Archive, marked: Sequence[int] = ()) -> Figure:
             shown = _cell_map(axes, elites)
         else:
             across, up = (elites.scores[name][::-1] for name in pair)
-            shown = axes.scatter(across, up, 14, fitness[::-1])
+            shown = axes.scatter(across, up, 24, fitness[::-1], clip_on=False)
+            for name, limit in zip(pair, ("xlim", "ylim"), strict=True):
+                if name in descriptors:
+                    ends = [descriptors[name].low, descriptors[name].high, *elites.scores[name]]
+                    axes.set(**{limit: (min(ends), max(ends))})
         _mark(axes, elites, pair, marked)
     figure.colorbar(shown, ax=grid, label="Fitness")
     return figure
@@ -78,7 +82,7 @@ def _mark(axes: Axes, elites: Elites, pair: Sequence[str], marked: Sequence[int]
     box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0.5}
     for number in marked:
         x, y = (elites.scores[name][number] for name in pair)
-        axes.plot(x, y, "o", color=COLOURS[1], markeredgecolor="white", markersize=6)
+        axes.plot(x, y, "o", color=COLOURS[1], fillstyle="none", markersize=9, markeredgewidth=1.5)
         axes.annotate(str(number), (x, y), (6, 6), textcoords="offset points", bbox=box, size=8)
     axes.set(xlabel=label(pair[0]), ylabel=label(pair[1]))
 

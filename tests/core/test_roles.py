@@ -39,6 +39,17 @@ def declaring(**attributes):
     return type("Own", (Penalty,), attributes)()
 
 
+def pays_one(self, state, action, key):
+    return state + 1, 1.0
+
+
+def test_one_reward_for_several_players_is_not_silent():
+    with pytest.warns(UserWarning, match="pays one reward"):
+        assert (
+            rollout(declaring(transition=pays_one, roles=()), KEY, RANDOM, 1).returns == 2
+        ).all()
+
+
 def test_an_agent_sees_and_plays_only_its_roles_features_and_actions():
     played = rollout(GAME, KEY, {"keeper": Follows(), "kicker": Follows()}, 32, trace=True)
     right = np.asarray(played.steps.state[:, 0, 0] > 0)
@@ -89,6 +100,9 @@ def test_evolution_and_distillation_keep_to_the_role(role, best):
         (lambda: rollout(GAME, KEY, {"kicker": RANDOM}, 1), "No agent has the role 'keeper'"),
         (lambda: rollout(GAME, KEY, networks.policy(GAME, KEY), 1), "Penalty's k.* has no feature"),
         (lambda: rollout(envs.as_role(GAME, "keeper"), KEY, RANDOM, 1), "in Penalty itself"),
+        (lambda: rollout(declaring(transition=pays_one), KEY, RANDOM, 1), "pays one reward"),
+        (lambda: envs.as_role(declaring(features=("wind", "ball")), "keeper"), "jaxai.Features"),
+        (lambda: rollout(declaring(simultaneous=True), KEY, RANDOM, 1), r"Return \(2, 2\)"),
         (lambda: envs.check(declaring(roles=(Role("a", 0),))), "each seat from 0 to 1"),
         (lambda: envs.check(declaring(roles=(Role("a", 0), Role("a", 1)))), "the same name"),
         (lambda: envs.check(declaring(roles=(Role("a", [0, 1], "wnd"),))), "Did you mean 'wind'"),

@@ -102,7 +102,7 @@ def test_a_seed_gives_the_same_alone_and_in_a_batch_and_compiles_once(compilatio
     ("env", "start", "message"),
     [
         (envs.make("cartpole"), Bid(), "has one player"),
-        (GAMES["two roles"], {"a": Bid()}, "For the b, give an agent"),
+        (GAMES["two roles"], {"a": Bid()}, "For the b, give an agent such as"),
         (GAMES["two roles"], {"a": Bid(), "b": Bid(), "c": Bid()}, "has no role 'c'"),
     ],
 )

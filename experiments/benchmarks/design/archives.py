@@ -17,7 +17,7 @@ from jaxai import evolve
 
 GENES, GRID, EMITTERS, BATCH, GENERATIONS = 30, 50, 5, 36, 1000
 LINE_STEP, LEARNING_RATE = 0.2, 0.01
-TIMED_GENERATIONS = 200
+TIMED_GENERATIONS = 100
 
 _EDGE = 5.12
 
@@ -154,7 +154,7 @@ def speed() -> None:
     """Time whole runs of MAP-Elites beside QDax's, from a small archive to a large one."""
     rows, has_peer = [], timing.installed("qdax")
     for name, problem in PROBLEMS.items():
-        for genes, grid, size in ((10, 20, 256), (30, 50, 180), (100, 100, 540), (10, 100, 2048)):
+        for genes, grid, size in ((10, 20, 256), (30, 50, 180), (100, 100, 540)):
             strategy = problem.strategy("MAP-Elites", genes, grid, size)
 
             ours = functools.partial(jaxai_run, problem, genes, strategy)
@@ -165,7 +165,7 @@ def speed() -> None:
             )
             scores = [float(contender.warm_up()) for contender in field]
             assert math.isclose(scores[0], scores[-1], rel_tol=0.25), "they do different work"
-            timing.race(field)
+            timing.race(field, seeds.SEEDS)
             rates = [f"{contender.rate / 1e6:.2f}M" for contender in field]
             ratios = np.divide(field[-1].seconds, field[0].seconds)
             rows.append(

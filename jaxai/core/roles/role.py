@@ -73,6 +73,8 @@ def roles_of(env: Any) -> dict[str, Role]:
             f"The roles of {env.name} take the seats {quote(seats)}. Give each seat from 0 to "
             f"{env.num_players - 1} to one role."
         )
+    if roles and not isinstance(env.features, Features):
+        raise InputError(f'Give {env.name} its `features` as jaxai.Features("name", ...).')
     for role in roles:
         lack = f"For the role {quote(role.name)}, {env.name} has no"
         require_known(f"{lack} feature", env.features.names, *role.features or ())
@@ -84,7 +86,7 @@ def role_named(env: Any, name: str) -> Role:
     """Return one of a game's roles."""
     if not (roles := roles_of(env)):
         raise InputError(
-            f"{env.name} has no roles. Leave out the role, or declare them, as in "
+            f"{env.name} has no roles. Leave out the role, or declare each as a Role, as in "
             '`roles = (jaxai.Role("thief", 0), jaxai.Role("guard", [1, 2]))`.'
         )
     require_known(f"{env.name} has no role", roles, name)

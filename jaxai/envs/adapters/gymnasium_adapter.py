@@ -1,19 +1,31 @@
 """Gymnasium's environments as external worlds."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from jaxai.core.environment import Environment
-from jaxai.core.errors import InputError, quote, require_count, require_package
+from jaxai.core.errors import InputError, describe, quote, require_count, require_package
 from jaxai.core.external.environment import Copies, ExternalEnvironment, Observed
 from jaxai.core.features import Feature, Features
 
 MOST_COPIES = 256
 MOST_FEATURES = 1_000_000
+
+
+@contextlib.contextmanager
+def _blamed(method: str, answer: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The world's {method} failed with {describe(error, ())}. It must return {answer}, "
+            "with an observation in its space. Test it with gymnasium.utils.env_checker."
+        ) from error
 
 
 class _Vector(Copies):
@@ -26,12 +38,14 @@ class _Vector(Copies):
         vector = self._gym.vector
         # A world that is vectorised by its own code takes one seed for all its copies.
         each = isinstance(self.world.unwrapped, vector.SyncVectorEnv | vector.AsyncVectorEnv)
-        return self._flat(self.world.reset(seed=seeds.tolist() if each else int(seeds[0]))[0])
+        with _blamed("reset(seed, options)", "(observation, info)"):
+            return self._flat(self.world.reset(seed=seeds.tolist() if each else int(seeds[0]))[0])
 
     def step(self, actions: np.ndarray) -> tuple[Observed, Float[np.ndarray, " size"]]:
         space = self.world.single_action_space
         actions = (actions + getattr(space, "start", 0)).reshape(self.size, *space.shape)
-        seen, rewards, ended, cut_off, _ = self.world.step(actions.astype(space.dtype))
+        with _blamed("step(action)", "(observation, reward, terminated, truncated, info)"):
+            seen, rewards, ended, cut_off, _ = self.world.step(actions.astype(space.dtype))
         return Observed(self._flat(seen), np.asarray(ended) | np.asarray(cut_off)), rewards
 
     def _flat(self, seen: Any) -> Float[np.ndarray, "size features"]:
@@ -87,7 +101,7 @@ def from_gymnasium(
         vector = functools.lru_cache(8)(lambda n: _Vector(gym.vector.SyncVectorEnv([make] * n)))
     try:
         made = vector(1).world
-    except (gym.error.Error, TypeError) as error:
+    except (gym.error.Error, ImportError, TypeError) as error:
         raise InputError(f"Gymnasium can't make {quote(world)}: {error}") from None
     inner = made.unwrapped
     spec = made.spec or (inner.get_attr("spec")[0] if hasattr(inner, "get_attr") else None)

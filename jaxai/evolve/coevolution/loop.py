@@ -26,6 +26,8 @@ from jaxai.evolve.tasks import MOST_EPISODES
 MOST_IN_HALL = 10_000
 MOST_COMPARED = 64
 
+_AN_AGENT = "an agent such as networks.policy(env, key, network=...)"
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Coevolved:
@@ -168,7 +170,7 @@ def coevolve(
     require_count("generations", generations, 0)
     if (key := prng.as_key(key)).ndim > 1 or not key.size:
         raise InputError(f"Give one key or a row of keys, not the shape {key.shape}.")
-    starts, bounds, frozen = _for_each(env, start, Agent, "an agent"), bounds or {}, frozen or {}
+    starts, bounds, frozen = _for_each(env, start, Agent, _AN_AGENT), bounds or {}, frozen or {}
     if not isinstance(bounds, Mapping) or not isinstance(frozen, Mapping):
         raise InputError(f"Give `bounds` and `frozen` as dicts by role: {', '.join(starts)}.")
     require_known(f"{env.name} has no role", starts, *bounds, *frozen)

@@ -142,7 +142,7 @@ def _nudged(turn: int, leaf: Any) -> Any:
 
 
 def _spans(agent: Agent, env: Environment | None, expected: np.ndarray) -> np.ndarray:
-    """Return each output's range, or that of its values if they pass it. An action has 1."""
+    """Return each output's range, or where it has none, that of its values. An action has 1."""
     if env is None and not describing.gives_values(agent, env):
         env = games.implied_by(agent)
     declared = (

@@ -69,6 +69,9 @@ class Own(OwnPart):
     gives = Environment
 
     def build(self) -> Environment:
+        bases = getattr(found := self.named(), "__mro__", ())
+        if any(base.__module__.startswith("gymnasium.") for base in bases):
+            return envs.from_gymnasium(found, **(self.model_extra or {}))
         if not isinstance(env := super().build(), ExternalEnvironment):
             envs.check(env)
         return env

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,6 +22,8 @@ from jaxai.envs.adapters import gymnasium_adapter
 from tests.marks import Peer
 
 gymnasium = Peer("gymnasium")
+
+pytestmark = pytest.mark.skipif(not find_spec("gymnasium"), reason="Gymnasium isn't installed")
 
 KEY = jax.random.key(0)
 
@@ -84,6 +88,35 @@ def test_a_teacher_is_distilled_under_the_names_given():
     env = envs.from_gymnasium("CartPole-v1", max_steps=100, **names)
     found = learn.distill(env, KEY, Leans(), 8, rounds=2, episodes=16)
     assert found.returns.max() > 95 and found.tree.actions == ("left", "right")
+
+
+OWN = """
+import gymnasium
+
+class Walk(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, old=False):
+        self.old = old
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return (0, 2.0, False, False, {})[: 5 - self.old]
+"""
+
+
+def test_a_config_takes_your_own_class_and_names_its_mistake(tmp_path):
+    (tmp_path / "own.py").write_text(OWN)
+    (config := tmp_path / "cup.yaml").write_text(
+        "kind: tournament\nenvironment: {kind: own.py:Walk, max_steps: 3}\ngames: 2\n"
+        "agents: {anyone: random}\n"
+    )
+    found = lab.run(config, out=tmp_path / "run", progress=False).summary
+    assert found["standings"][0]["mean_return"] == 6
+    with pytest.raises(InputError, match=r"step.*expected 5, got 4.*terminated, truncated"):
+        lab.run(config, ["environment.old=true"], out=tmp_path / "old", progress=False)
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,16 @@ def test_luck_does_not_fill_the_archive(kind):
     assert true_fitness(64).min() > -0.15 > -0.4 > true_fitness(128, noisy=False).mean()
 
 
+def test_an_easy_first_generation_does_not_hide_the_elites_gains():
+    strategy = evolve.MAPElites({"x": (0, 2)}, grid=2, population_size=2)
+    state = strategy.ask(KEY, strategy.init(KEY, jnp.zeros(1)))[1]
+    places = np.float32([[0], [2]])
+    state = strategy.tell(state, np.float32([5, 6]), places)
+    assert (
+        strategy.elites(state, evolve.Scores(np.float32([[1], [3]]), {"x": places})).qd_score == 2
+    )
+
+
 def test_a_continued_search_equals_one_that_never_stopped():
     task, strategy = evolve.Objective(noisy_bowl, test_episodes=4), evolve.MAPElites(SQUARE, grid=3)
     whole, part = (evolve.run(task, KEY, jnp.zeros(3), strategy, last) for last in (6, 3))

@@ -180,7 +180,10 @@ class ArchiveStrategy(EliteStrategy):
         places = np.asarray(_index(division, padded))[: len(valid)]
         first = np.sort(np.unique(places, return_index=True)[1])
         best = rows_of((members, scores), valid[first])
-        return Archive(*best, division, places[first], float(state.least_fitness))  # type: ignore[call-arg]
+        least = float(state.least_fitness)
+        if self.least_fitness is None:  # generation 0 may have had easy episodes
+            least = float(best[1][FITNESS].min(initial=least))
+        return Archive(*best, division, places[first], least)  # type: ignore[call-arg]
 
 
 _index = jax.jit(Cells.index)

@@ -27,7 +27,8 @@ class MAPElites(ArchiveStrategy):
         grid: The number of cells along every descriptor, or one number for each.
         centroids: In place of the grid, so many cells of even size. It suits many descriptors.
         population_size: The new members of a generation.
-        least_fitness: What the QD score counts from. By default, the worst of generation 0.
+        least_fitness: What the QD score counts from. By default, the worst of generation 0, or
+            the worst elite if that is lower.
         step_size: The standard deviation of a mutation.
         line_step: That of the move along the line, as a share of the line's length.
         initial_spread: That of the first generation around the start.

@@ -44,8 +44,10 @@ def summary(kept: Sequence[Elites]) -> Row:
 
 
 def estimates(found: Row) -> list[Row]:
-    """Return what a sweep compares."""
-    return estimates_of([found], "elites", "qd_score", "coverage", "elites")
+    """Return what a sweep compares of an archive."""
+    if "least_fitness" not in found:
+        return []
+    return estimates_of([found], "elites", "qd_score", "coverage")
 
 
 def save(elites: Elites, folder: Path) -> None:
@@ -70,11 +72,15 @@ def warnings(elites: Elites) -> list[str]:
     notes = []
     for one in elites.cells.descriptors if isinstance(elites, Archive) else ():
         values = elites.scores[one.name]
-        if ((values < one.low) | (values > one.high)).mean() > _MOST_OUTSIDE or not np.ptp(values):
+        if ((values < one.low) | (values > one.high)).mean() > _MOST_OUTSIDE:
             notes.append(
                 f"The elites' {one.name} runs from {values.min():.3g} to {values.max():.3g}, and "
                 f"its range from {one.low:g} to {one.high:g}. Check the range and the measure."
             )
+    if isinstance(elites, Archive) and (
+        low := (elites.scores[FITNESS] < elites.least_fitness).sum()
+    ):
+        notes.append(f"{low} elite(s) add nothing to the QD score. Lower `least_fitness`.")
     return notes
 
 

@@ -32,9 +32,9 @@ _MOST_PANELS = 12
 _MOST_DRAWN_UNITS = 64
 _OF_THE_SEARCH = ("best_fitness", "diversity", "step_size", "species", "hidden_units", "links")
 _OF_THE_ELITES = {
-    "coverage": "coverage on fresh episodes",
-    "qd_score": "QD score on fresh episodes",
-    "elites": "elites on fresh episodes",
+    "coverage": "mean coverage on fresh episodes",
+    "qd_score": "mean QD score on fresh episodes",
+    "elites": "mean number of elites",
 }
 _NOT_SHOWN = ("worst_fitness", "champion_fitness", "nan_fitnesses", "illegal_moves", "steps")
 
