@@ -16,7 +16,7 @@ from jaxai.core.component import Component
 from jaxai.core.execution import compiling, prng
 from jaxai.core.execution.batches import map_large
 from jaxai.core.execution.devices import require_memory
-from jaxai.core.execution.placement import everywhere, unpartitioned
+from jaxai.core.execution.placement import everywhere, gathered, unpartitioned
 from jaxai.evolve.elites import rows_of
 from jaxai.evolve.space import Space
 from jaxai.evolve.strategies import strategy
@@ -115,7 +115,7 @@ def _advance(plan: Plan, key: PRNGKeyArray, search: Search) -> tuple[Search, Met
     number = search.generation + 1
     ask_key, always = prng.subkey(key, number, _ASK), number >= 0
     population, state = unpartitioned(strategy.asked, always, search.state, plan.strategy, ask_key)
-    scores = everywhere(plan.task.rank(episodes_key(key, number), population))
+    scores = gathered(plan.task.rank(episodes_key(key, number), population))
     _, state = unpartitioned(strategy.told, always, state, plan.strategy, scores)
     challenger, fitness = _challenger(plan, key, state, population, scores)
     crowned = (fitness >= search.champion_fitness) & (fitness > -jnp.inf)
@@ -150,7 +150,7 @@ def _challenger(
     ]
     finalists = jax.tree.map(lambda *leaves: jnp.stack(leaves), *candidates)
     keys = prng.item_keys(prng.subkey(key, 0, _VALIDATION), count)
-    return fittest(finalists, everywhere(plan.task.trial(keys, finalists)))
+    return fittest(finalists, gathered(plan.task.trial(keys, finalists)))
 
 
 def episodes_key(key: PRNGKeyArray, generation: Any) -> PRNGKeyArray:

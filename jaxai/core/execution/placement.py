@@ -61,6 +61,14 @@ def everywhere(tree: PyTree) -> PyTree:
     return put((tree,), (PartitionSpec(),))[0]
 
 
+def gathered(batch: PyTree) -> PyTree:
+    """Do as `everywhere`, for a batch's results. Leaves of one form take one exchange together."""
+    leaves, structure = jax.tree.flatten(batch)
+    if not devices_are_free() or len({pytrees.form(leaf) for leaf in leaves}) > 1:
+        return everywhere(batch)
+    return jax.tree.unflatten(structure, jnp.unstack(everywhere(jnp.stack(leaves, -1)), axis=-1))
+
+
 def shared_out(batch: PyTree) -> PyTree:
     """Give each device a share of a traced batch. XLA then adds up their sums and gradients."""
     if not devices_are_free():
