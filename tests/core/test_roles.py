@@ -22,6 +22,7 @@ from jaxai import (
 )
 from tests import games
 from tests.games import Penalty
+from tests.lab.result_keys import assert_keys_kept
 
 KEY, GAME, RANDOM = jax.random.key(0), Penalty(), RandomAgent()
 OWN = f"{games.__file__}:Penalty"
@@ -138,6 +139,7 @@ agents:
 """
     )
     found = lab.run(config, out=tmp_path / "run", progress=False).summary
+    assert_keys_kept(tmp_path / "run", "a tournament with roles")
     rows = {(r["role"], r["agent"], r["opponent"]): r["mean_return"] for r in found["pairings"]}
     assert len(rows) == 2 * 2 * 3
     assert (

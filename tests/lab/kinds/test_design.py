@@ -9,6 +9,7 @@ from jaxai import InputError, RandomAgent, lab, load_agent, rollout
 from jaxai.lab.catalogue import find_config
 from jaxai.lab.loading import load_config
 from tests import games
+from tests.lab.result_keys import assert_keys_kept
 
 GAME = f"environment: {games.__file__}:Penalty\n"
 RACE = f"""{GAME}kind: coevolution
@@ -65,7 +66,7 @@ def elites_of(done):
 
 @pytest.mark.slow
 def test_a_coevolution_resumes_to_the_same_end_and_its_champions_export(run, command):
-    whole = run(RACE)
+    assert_keys_kept((whole := run(RACE)).folder)
     run(RACE, "generations=5", out="parts")
     assert run(RACE, out="parts", resume=True).summary == whole.summary
     matrix = np.array(whole.summary["matrix"]["kicker"])
@@ -80,7 +81,7 @@ def test_a_coevolution_resumes_to_the_same_end_and_its_champions_export(run, com
 
 @pytest.mark.slow
 def test_each_saved_elite_behaves_as_its_row_says(run, command):
-    done = run(CAST)
+    assert_keys_kept((done := run(CAST)).folder, "an archive")
     rows = elites_of(done)
     assert done.summary["coverage"] == len(rows) / 5 >= 0.8
     least = done.summary["least_fitness"]
