@@ -54,7 +54,9 @@ FAULTS = {
     r"`observe` returns float32\[2\]": {"observe": lambda self, state: jnp.zeros(2)},
     "`legal` returns int32": {"legal": lambda self, state: jnp.ones(2, int)},
     "Set stochastic = True": {"stochastic": False},
-    r"test_conformance.py, line \d+: `if state.steps > 3:`.*jnp.where": {"done": branches_on_an_array},
+    r"test_conformance.py, line \d+: `if state.steps > 3:`.*jnp.where": {
+        "done": branches_on_an_array
+    },
     "over before its first step": {"done": lambda self, state: jnp.bool_(True)},
     "no legal action": {"legal": lambda self, state: jnp.full(2, state.steps < 3)},
     "`player` must lie": {"player": lambda self, state: state.steps},
