@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import numbers
 from typing import Any, Self
 
 import jax
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PyTree
 
+from jaxai.core.errors import InputError, quote, require_within
 from jaxai.evolve.elites import Elites, rows_of
 from jaxai.evolve.strategies.strategy import Strategy
 from jaxai.evolve.tasks import FITNESS, Scores
@@ -25,6 +27,19 @@ class EliteStrategy(Strategy):
 
     _: dataclasses.KW_ONLY
     noisy: bool | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.noisy, bool | None):
+            raise InputError(f"noisy is {quote(self.noisy)}. Give true or false, or leave it out.")
+
+    def _settle_number(self, field: str, low: float, high: float) -> None:
+        """Check a field that holds a number or None, and make a whole number a float."""
+        if (value := getattr(self, field)) is None or isinstance(value, jax.Array | np.ndarray):
+            return
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise InputError(f"{field} is {quote(value)}. Give a number, or leave it out.")
+        require_within(field, value, low, high)
+        vars(self)[field] = float(value)
 
     def _for_task(self, noisy: bool) -> Self:
         return self.replace(noisy=noisy) if self.noisy is None else self

@@ -77,6 +77,8 @@ class NSGA2(EliteStrategy):
     mutation_index: float = 20.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle_number("mutation_rate", 0, 1)
         for field in ("maximise", "minimise"):
             given = getattr(self, field)
             vars(self)[field] = tuple(given) if isinstance(given, tuple | list) else (given,)
@@ -89,7 +91,7 @@ class NSGA2(EliteStrategy):
                 "`maximise` and `minimise`."
             )
         require_count("population_size", self.population_size, 2, MOST_MEMBERS)
-        strategy.require_shares(self, "crossover_rate", "mutation_rate")
+        strategy.require_shares(self, "crossover_rate")
         for name in ("initial_spread", "crossover_index", "mutation_index"):
             require_within(name, getattr(self, name), 0, strategy.MOST_STEP)
 

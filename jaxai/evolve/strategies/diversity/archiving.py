@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from jaxai.core.errors import InputError, require_count, require_within
+from jaxai.core.errors import InputError, require_count
 from jaxai.core.execution import prng
 from jaxai.core.pytrees import take
 from jaxai.evolve.elites import Archive, rows_of
@@ -70,15 +70,16 @@ class ArchiveStrategy(EliteStrategy):
     least_fitness: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         strategy.require_members(self.population_size)
         vars(self)["descriptors"] = descriptors = cells.ranges_of(self.descriptors)
         if self.centroids is None:
             vars(self)["grid"] = cells.grid_of(descriptors, self.grid)
+        elif self.grid not in (None, ArchiveStrategy.grid):
+            raise InputError("Give `grid` or `centroids`, and remove the other.")
         else:
             require_count("centroids", self.centroids, 1, cells.MOST_CENTROIDS)
-        if self.least_fitness is not None:
-            require_within("least_fitness", self.least_fitness, -1e30, 1e30)
-            vars(self)["least_fitness"] = self.least_fitness * 1.0
+        self._settle_number("least_fitness", -1e30, 1e30)
 
     @abc.abstractmethod
     def _first_emitter(self, key: PRNGKeyArray, space: Space, cells: Cells) -> tuple[Any, int]:
