@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 from typing import Annotated, Any, Self
 
 import jax
@@ -32,7 +31,13 @@ from jaxai.lab.config.environments import AnyEnvironment
 from jaxai.lab.config.parts import faults_of
 from jaxai.lab.config.settings import Count, Settings, fault
 from jaxai.lab.kinds.coevolution import report
-from jaxai.lab.kinds.evolution.experiment import MOST_ROWS, MOST_SEEDS, Bound, Episodes
+from jaxai.lab.kinds.evolution.experiment import (
+    MOST_ROWS,
+    MOST_SEEDS,
+    Bound,
+    Episodes,
+    with_infinities,
+)
 from jaxai.lab.kinds.evolution.strategies import AnyStrategy
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome
 from jaxai.lab.runs.folder import RunFolder
@@ -50,11 +55,7 @@ class Population(Settings):
 
     def limits(self) -> tuple[dict[str, tuple[float, float]], list[str]]:
         """Return the bounds and the frozen paths, as `evolve.Space` takes them."""
-        bounds = {
-            path: (-math.inf if low is None else low, math.inf if high is None else high)
-            for path, (low, high) in self.bounds.items()
-        }
-        return bounds, self.frozen
+        return with_infinities(self.bounds), self.frozen
 
 
 class Coevolution(Experiment):

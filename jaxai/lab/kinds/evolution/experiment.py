@@ -46,6 +46,14 @@ Episodes = Annotated[int, pydantic.Field(ge=1, le=MOST_EPISODES)]
 Bound = Annotated[float, pydantic.Field(allow_inf_nan=False)] | None
 
 
+def with_infinities(bounds: dict[str, tuple[Bound, Bound]]) -> dict[str, tuple[float, float]]:
+    """Return a config's bounds with an infinity for each open end."""
+    return {
+        path: (-math.inf if low is None else low, math.inf if high is None else high)
+        for path, (low, high) in bounds.items()
+    }
+
+
 class Evolution(Experiment):
     """The keys are those of `evolve.run` and `evolve.Play`."""
 
@@ -169,11 +177,7 @@ class Evolution(Experiment):
 
     def _limits(self) -> tuple[tuple[Any, ...], tuple[str, ...]]:
         """Return the bounds and the frozen paths, in a form that a compilation can be known by."""
-        bounds = tuple(
-            (path, (-math.inf if low is None else low, math.inf if high is None else high))
-            for path, (low, high) in self.bounds.items()
-        )
-        return bounds, tuple(self.frozen)
+        return tuple(with_infinities(self.bounds).items()), tuple(self.frozen)
 
     def conflict(self, folder: RunFolder, saved: dict[str, Any]) -> str | None:
         done = max(folder.checkpoints("generation").numbers(), default=0)
