@@ -8,7 +8,8 @@ import jax
 import numpy as np
 
 import jaxai
-from experiments.benchmarks import h100, timing
+from experiments.benchmarks import timing
+from experiments.benchmarks.gpu_counts import h100
 from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.search import UCT_EXPLORATION, first_states
 from experiments.benchmarks.timing import Contender

@@ -11,9 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from experiments.benchmarks import evolution, h100, timing
+from experiments.benchmarks import evolution, timing
 from experiments.benchmarks import fuzzy as fuzzy_benchmark
 from experiments.benchmarks import trees as trees_benchmark
+from experiments.benchmarks.gpu_counts import h100
 from experiments.benchmarks.peers import evolution as evolution_peers
 from experiments.benchmarks.peers import search as peers
 from experiments.benchmarks.search import PUCT_EXPLORATION, UCT_EXPLORATION, first_states

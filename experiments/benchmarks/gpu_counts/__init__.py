@@ -1,0 +1,1 @@
+"""Counts of launches and host waits on a GPU, which need none."""
