@@ -193,6 +193,13 @@ class Environment(Component, abc.ABC):
         drawn = (ends <= prng.uniform(prng.as_key(key)) * ends[-1]).sum()
         return jax.tree.map(lambda leaf: leaf[drawn], (states, rewards))
 
+    def deals(self) -> tuple[State, Float[ArrayLike, " deals"]]:
+        """Return all that `init` may give, as `(states, probabilities)`, with a leading axis.
+
+        `search.cfr` and `search.exploitability` need it, but only if `init` uses its key.
+        """
+        raise InputError(f"{self.name} doesn't list the states that `init` draws. Write `deals`.")
+
     def sample_world(self, observation: Float[Array, " features"], key: PRNGKeyArray) -> State:
         """Return a random state in which the player to move would see `observation`.
 

@@ -10,6 +10,7 @@ from jaxai.envs.boards.hex import Hex
 from jaxai.envs.boards.othello import Othello
 from jaxai.envs.boards.tic_tac_toe import TicTacToe
 from jaxai.envs.cards.bridge import Bridge
+from jaxai.envs.cards.poker import KuhnPoker, LeducPoker
 from jaxai.envs.puzzles.safe_or_gamble import SafeOrGamble
 from jaxai.envs.puzzles.sailing import Sailing
 from jaxai.envs.puzzles.xor import Xor
@@ -27,6 +28,8 @@ ENVIRONMENTS: dict[str, type[Environment]] = {
     "forager": Forager,
     "heist": Heist,
     "hex": Hex,
+    "kuhn_poker": KuhnPoker,
+    "leduc_poker": LeducPoker,
     "othello": Othello,
     "raven_arena": RavenArena,
     "safe_or_gamble": SafeOrGamble,

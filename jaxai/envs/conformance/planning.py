@@ -8,7 +8,9 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxai.core import pytrees
+from jaxai.core.chance import lists
 from jaxai.core.environment import Action, Environment, State
+from jaxai.core.errors import InputError
 from jaxai.core.rollout import Episodes
 
 _MOST_STATES = 32
@@ -53,6 +55,14 @@ def outcomes(env: Environment, states: State, actions: Action) -> Iterator[str]:
         yield "`transition` gives a state or reward that `outcomes` doesn't list. Make them agree."
     elif ((abs(matches.mean(2) - expected) > allowed) & (odds > 0)).any():
         yield "`transition` draws with other odds than `outcomes` gives. Make them agree."
+
+
+def deals(env: Environment) -> Iterator[str]:
+    """Yield a fault unless `deals` lists what `init` gives, with the right odds."""
+    try:
+        lists.checked_deals(env)
+    except InputError as error:
+        yield str(error)
 
 
 def sample_world(env: Environment, states: State) -> Iterator[str]:

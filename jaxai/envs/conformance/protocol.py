@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxai.core import pytrees
 from jaxai.core.agent import RandomAgent
+from jaxai.core.chance import lists
 from jaxai.core.environment import (
     Environment,
     State,
@@ -196,6 +197,8 @@ def _steps_played(env: Environment, played: Episodes, steps: Step) -> Iterator[s
     yield from boards.symmetries(env, played)
     if overrides(env, "outcomes"):
         yield from planning.outcomes(env, states, actions)
+    if lists.has_deals(env):
+        yield from planning.deals(env)
     if overrides(env, "sample_world"):
         yield from planning.sample_world(env, states)
 

@@ -1,0 +1,1 @@
+"""What a game says of its own chance, checked against what it draws."""

@@ -1,0 +1,1 @@
+"""Exploitability, best responses and CFR+, for small zero-sum games for two."""
