@@ -37,6 +37,7 @@ def search_positions(
     import numpy as np
 
     from jaxai import search
+    from jaxai.core import notation
     from jaxai.core.execution import batches, prng
     from jaxai.files.positions import read_positions
     from jaxai.files.text import csv_text
@@ -52,7 +53,7 @@ def search_positions(
     player = analysis.named_agent(env, agent, simulations if given else None, network)
     with own_code.blamed():
         texts, states = read_positions(positions, env)
-    count, names = len(texts), list(env.actions)
+    count = len(texts)
     least = batches.full_load(count)
     pieces = -(-count // max(least, _SIMULATIONS_IN_A_PIECE // analysis.cost(player)))
     size, keys = -(-count // pieces), prng.item_keys(key, count)
@@ -64,9 +65,10 @@ def search_positions(
             own_keys, own_states = jax.tree.map(lambda leaf, at=piece: leaf[at], (keys, states))
             with own_code.blamed():
                 moves, values = analysis.choices(env, own_keys, own_states, player)
-            found = zip(texts[start : start + size], moves, values, strict=False)
+            names = notation.chosen_names(env, own_states, moves)
+            found = zip(texts[start : start + size], names, values, strict=False)
             rows += [
-                (text, str(names[move]), "" if value is None else round(value, 4) + 0.0)
-                for text, move, value in found
+                (text, name, "" if value is None else round(value, 4) + 0.0)
+                for text, name, value in found
             ]
     sys.stdout.write(csv_text(rows))

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxai.core.environment import Environment, State, stack
 from jaxai.core.errors import InputError, list_faults, quote
+from jaxai.core.notation import Notation, notation_of
 from jaxai.files.tables.delimited import rows_of
 from jaxai.files.text import read_text
 
@@ -25,6 +26,7 @@ _IF_NOT_DATA = (
 )
 _SEPARATORS = "\t;,|"
 _FIRST_FIELD = re.compile(r'\s*(?:"([^"]*)"|([^\s;,|]*))')
+_SPACED_PAIR = re.compile(r"\s*(\w+)[^\S\t]+(\w+)")
 # A spreadsheet's error, such as #DIV/0!, is no remark.
 _NOTHING = re.compile(r'[\s;,|"]*|\s*(#(?!N/A|NAME\?|[A-Z/0]+!)|```).*|sep=.')
 _SPREADSHEET_NUMBER = re.compile(r'[\s"]*\d([.,]\d+)?E\+\d+\b|[\s"]*\d+\.0\b', re.IGNORECASE)
@@ -83,8 +85,9 @@ def _fields(path: Path, env: Environment) -> Iterator[tuple[int, str]]:
             )
         if not _NOTHING.fullmatch(line):
             lines.append((number, line))
+    notation = notation_of(env)
     start, separator, column = _find_header(
-        [line for _, line in lines[:_LINES_SEARCHED_FOR_HEADER]]
+        [line for _, line in lines[:_LINES_SEARCHED_FOR_HEADER]], _headings(notation)
     )
     if separator:
         # The rows are split together, since a note in quotes may run over several lines.
@@ -97,9 +100,18 @@ def _fields(path: Path, env: Environment) -> Iterator[tuple[int, str]]:
                 yield number, "".join(cells[column : column + 1])
         return
     actions = {name.lower() for name in env.actions} if isinstance(env.actions, tuple) else set()
+    moves = {name.lower() for name in notation.names} if notation else set()
+    actions |= moves
+    pattern = notation.position_pattern if notation else None
     for number, line in lines[start:]:
+        if pattern and (whole := pattern.match(line.strip())):
+            yield number, whole[0]
+            continue
         words = re.findall(r"[^\s;,|]+", line.lower())
-        if len(words) >= _LEAST_SPACED_MOVES and actions.issuperset(words):
+        listed = len(words) >= _LEAST_SPACED_MOVES and actions.issuperset(words)
+        # A written move is no score, so two of them are enough.
+        pair = _SPACED_PAIR.match(line.lower())
+        if listed or (pair and moves.issuperset(pair.groups())):
             raise InputError(
                 f"{path}, line {number}: {quote(line.strip())} looks like a list of moves, but a "
                 "position is one field. Put / between the moves. If the other fields aren't moves, "
@@ -116,14 +128,21 @@ def _first_field(line: str) -> str:
     return (match[1] or match[2] or "").strip() if match else ""
 
 
-def _find_header(lines: list[str]) -> tuple[int, str | None, int]:
+def _headings(notation: Notation | None) -> tuple[str, ...]:
+    if notation is None or notation.position_format is None:
+        return _HEADINGS
+    # Beside a FEN, a column of `moves` holds the moves that follow it.
+    return (*_HEADINGS[:-1], notation.position_format, _HEADINGS[-1])
+
+
+def _find_header(lines: list[str], headings: tuple[str, ...]) -> tuple[int, str | None, int]:
     """Return how many lines come before the data, and any separator and column that is named."""
     for index, line in reversed(list(enumerate(lines))):
         for separator in f"{_SEPARATORS} ":
             names = [cell.lower() for cell in _cells(line, separator)]
             # Between spaces, a later "position" is as likely to be a word of a title.
             searched = names[:1] if separator == " " else names
-            for heading in _HEADINGS:
+            for heading in headings:
                 if heading in searched:
                     delimited = separator != " " and len(names) > 1
                     return index + 1, separator if delimited else None, names.index(heading)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from jaxai.core.environment import Environment, State
 from jaxai.core.errors import InputError, require_count
 from jaxai.core.features import Features
+from jaxai.core.notation import move_names
 from jaxai.core.rollout import Episodes
 from jaxai.plots.style import canvas, data_url
 from jaxai.plots.timeline import Strip, strips_of
@@ -68,7 +69,8 @@ def replay(
         text = f"Step {step}" if step else "Start"
         if step and not env.simultaneous and not isinstance(env.actions, Features):
             player, action = one.steps.player[step - 1], one.steps.action[step - 1]
-            text += f": {names[player]} plays {env.actions[action]}"
+            move = move_names(env, state_after(one, step - 1))[action]
+            text += f": {names[player]} plays {move}"
         if step == length:
             text += f". {'Over' if one.finished else 'Cut off'}: {_totals(names, one.returns)}"
         return text

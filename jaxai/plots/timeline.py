@@ -44,26 +44,35 @@ def strips_of(
     trace: Trace, episode: int, frames: np.ndarray, names: Sequence[str], players: Sequence[int]
 ) -> Iterator[Strip]:
     """Yield the strips of some players, or by default of both, or of each agent's first."""
-    agents = trace._grouped(episode)
+    agents, written = trace._grouped(episode), trace._move_names(episode)
     seats = [np.unique(own["place"]["place"]["player"]).tolist() for own in agents]
     firsts = range(2) if len(names) == 2 else [own[0] for own in seats if own][:_MOST_PLAYERS]
     columns = np.linspace(0, frames[-1] - 1, min(frames[-1], _MOST_COLUMNS)).round()
     for player in players or firsts:
-        for own in (own for own, held in zip(agents, seats, strict=True) if player in held):
+        for own, moves, held in zip(agents, written, seats, strict=True):
+            if player not in held:
+                continue
             rows = np.flatnonzero(own["place"]["place"]["player"] == player)
             steps = own["place"]["place"]["step"][rows]
             # A decision stands until the player's next. A frame follows the step before it.
             drawn, told = (np.searchsorted(steps, at, "right") - 1 for at in (columns, frames - 1))
-            groups = [*own.get("played", own.get("control", {})).items(), *own["reason"].items()]
+            played = own.get("written") or own.get("played") or own.get("control", {})
+            groups = [*played.items(), *own["reason"].items()]
             for name, group in groups[:_MOST_STRIPS]:
                 values = {label: column[rows] for label, column in group.items()}
-                yield Strip(player, names[player], name, *_strip(name, values, drawn, told))
+                if moves is not None and list(group) == [f"{name} {a}" for a in trace.actions]:
+                    strip = _vector(moves[rows][told], values, drawn, told)
+                else:
+                    strip = _strip(name, values, drawn, told)
+                yield Strip(player, names[player], name, *strip)
 
 
 def _strip(name: str, group: dict[str, np.ndarray], drawn: np.ndarray, told: np.ndarray) -> Any:
     """Return a picture, its height, texts and a key. An index of -1 is before any decision."""
     if name not in group:
-        return _vector([label[len(name) + 1 :] for label in group], group, drawn, told)
+        return _vector(
+            [[label[len(name) + 1 :] for label in group]] * len(told), group, drawn, told
+        )
     if group[name].dtype == object:
         return _choice(np.array([*group[name], None]), drawn, told)
     values = np.append(group[name].astype(float), np.nan)
@@ -82,17 +91,18 @@ def _choice(values: np.ndarray, drawn: np.ndarray, told: np.ndarray) -> Any:
     return pixels_url(pixels[None]), 12, texts, tuple(key) if len(key) <= len(COLOURS) else ()
 
 
-def _vector(labels: list[str], group: Any, drawn: np.ndarray, told: np.ndarray) -> Any:
-    """Give each entry a line of its own, darker where it is higher."""
+def _vector(labels: Any, group: Any, drawn: np.ndarray, told: np.ndarray) -> Any:
+    """Give each entry a line of its own, darker where it is higher. Each frame has its labels."""
     values = np.array([np.append(column.astype(float), np.nan) for column in group.values()])
 
-    def highest(column: np.ndarray) -> str:
+    def highest(own: Sequence[str], column: np.ndarray) -> str:
         if np.isnan(column).all():
             return ""
-        return f"{labels[np.nanargmax(column)]}: {np.nanmax(column):.3g}"
+        return f"{own[int(np.nanargmax(column))]}: {np.nanmax(column):.3g}"
 
     pixels = colormaps["Blues"](_scaled(values[:_MOST_COLUMNS, drawn]))
-    return pixels_url(pixels), min(5 * len(labels), 60), tuple(map(highest, values[:, told].T))
+    texts = tuple(map(highest, labels, values[:, told].T))
+    return pixels_url(pixels), min(5 * len(group), 60), texts
 
 
 def _scaled(values: np.ndarray) -> np.ndarray:

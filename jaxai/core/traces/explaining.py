@@ -16,6 +16,7 @@ from jaxai.core import episode, pytrees
 from jaxai.core.agent import Agent, Memory, View
 from jaxai.core.environment import Environment, one_state
 from jaxai.core.execution.batches import spread
+from jaxai.core.notation import notation_of
 from jaxai.core.traces.reasons import checked
 from jaxai.core.traces.trace import Decisions, Trace
 
@@ -30,7 +31,8 @@ def trace_of(
         players = np.flatnonzero([one is agent for one in seats]).astype(np.int32)
         decisions = spread(_decisions, (None, 0, 0, None, None))(env, keys, steps, agent, players)
         found.append(decisions.replace(names=names_of(env, agent)))
-    return Trace(env.features, env.actions, tuple(found))
+    moves = notation.names if (notation := notation_of(env)) else ()
+    return Trace(env.features, env.actions, tuple(found), moves)
 
 
 def names_of(env: Environment, agent: Agent) -> tuple[tuple[str, tuple[str, ...]], ...]:
@@ -62,7 +64,9 @@ def _decisions(
         reasons = checked(agent, agent.explain_action(env, own_key, view, memory))
         after = pytrees.where(view.to_move, agent.act(env, own_key, view, memory)[1], memory)
         reward, values = step.rewards[view.player], tuple(one.value for one in reasons.values())
-        return after, Decisions(view.to_move, view.player, view.observation, action, reward, values)
+        made = Decisions(view.to_move, view.player, view.observation, action, reward, values)
+        notation = notation_of(env)
+        return after, made.replace(written=notation.indices(view.state)) if notation else made
 
     def in_turn(memories: Memory, now: tuple[Array, episode.Step]) -> tuple[Memory, Decisions]:
         step = now[1]

@@ -30,6 +30,7 @@ class Decisions(Component):
         reward: What the player was paid from then until its next decision.
         reasons: What `explain_action` gave, in order.
         names: Each reason's name and labels.
+        written: If the game has a notation, each action's place in `Trace.moves`, or -1.
     """
 
     made: Bool[Array, "episodes steps seats"]
@@ -39,6 +40,7 @@ class Decisions(Component):
     reward: Float[Array, "episodes steps seats"]
     reasons: tuple[Array, ...]
     names: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    written: Int[Array, "episodes steps seats actions"] | None = None
 
 
 class Trace(Component):
@@ -47,13 +49,15 @@ class Trace(Component):
     features: Features
     actions: tuple[str, ...] | Features
     agents: tuple[Decisions, ...]
+    moves: tuple[str, ...] = ()
 
     def frame(self, episode: int | None = None) -> "pd.DataFrame":
         """Return a DataFrame with a row for each decision, in all episodes or in one.
 
         Its columns are `episode`, `step`, `player`, the features, the `action` or the controls,
         the `reward` until the player's next decision, and the agent's reasons. A name that is taken
-        gets its kind after it, as in `step (feature)`.
+        gets its kind after it, as in `step (feature)`. In pgx's chess and Go, a last column `move`
+        has the action as players write it.
         """
         import pandas as pd
 
@@ -74,6 +78,20 @@ class Trace(Component):
 
     def _grouped(self, episode: int | None) -> list[dict[str, Groups]]:
         """Return each agent's columns, by their kind and then by their reason."""
+        return [self._columns(own, rows) for own, rows in self._made(episode)]
+
+    def _move_names(self, episode: int) -> list[np.ndarray | None]:
+        """Return for each agent any written names, by decision and then by action."""
+        return [
+            None if own.written is None else self._written(own.written[rows], self.actions)
+            for own, rows in self._made(episode)
+        ]
+
+    def _written(self, places: np.ndarray, otherwise: Any) -> np.ndarray:
+        return np.where(places >= 0, np.array(self.moves, object)[places], otherwise)
+
+    def _made(self, episode: int | None) -> list[tuple[Any, tuple[np.ndarray, ...]]]:
+        """Return each agent's decisions on the host, with the indices of those that it made."""
         found = []
         for own in jax.device_get(self.agents):
             if own.made.ndim != 3:
@@ -82,7 +100,7 @@ class Trace(Component):
             if episode is not None:
                 require_count("episode", episode, -len(made), len(made) - 1)
                 made = made & (np.arange(len(made)) == episode % len(made))[:, None, None]
-            found.append(self._columns(own, np.nonzero(made)))
+            found.append((own, np.nonzero(made)))
         return found
 
     def _columns(self, own: Any, rows: tuple[np.ndarray, ...]) -> dict[str, Groups]:
@@ -95,6 +113,11 @@ class Trace(Component):
             played = {"control": by_feature(self.actions, own.action)}
         else:
             played = {"played": {"action": columns("action", own.action[rows], self.actions)}}
+        written = {}
+        if own.written is not None:
+            places = own.written[(*rows, own.action[rows])]
+            moves = self._written(places, played["played"]["action"]["action"])
+            written = {"written": {"move": {"move": moves}}}
         reasons = zip(own.names, own.reasons, strict=True)
         return {
             "place": {"place": place},
@@ -102,6 +125,7 @@ class Trace(Component):
             **played,
             "paid": {"reward": {"reward": own.reward[rows]}},
             "reason": {name: columns(name, one[rows], labels) for (name, labels), one in reasons},
+            **written,
         }
 
 

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jaxai.core import episode, pytrees
+from jaxai.core import episode, notation, pytrees
 from jaxai.core.agent import Agent, Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment, State
-from jaxai.core.errors import InputError, quote
+from jaxai.core.errors import InputError
 from jaxai.core.execution import prng
 from jaxai.core.external.environment import require_jax_rules
 from jaxai.core.features import Features
@@ -124,9 +124,7 @@ class Game:
 
     def _agent_moves(self, view: View) -> None:
         action, memory = self._ask(view)
-        # Where facts are hidden, a move may be one of them. The observation shows what is public.
-        move = "moves" if self.env.hidden_information else f"plays {wording.move(self.env, action)}"
-        print(f"Player {view.player} {move}.")
+        print(wording.played(self.env, view, action))
         self._advance(view, action, memory)
 
     def _advance(self, view: View, action: Action, memory: Memory) -> None:
@@ -137,7 +135,7 @@ class Game:
     def _person_moves(self, view: View, lines: TextIO) -> bool:
         """Take commands until one changes the position. Return False to stop."""
         print(f"\n{wording.picture(self.env, view)}")
-        print(wording.moves(self.env, view.legal, briefly=True))
+        print(wording.moves(self.env, view, briefly=True))
         while True:
             print(
                 f"Player {view.player}> " if self.seats[1:] else "Your move> ", end="", flush=True
@@ -176,22 +174,21 @@ class Game:
         elif command == "hint":
             given = (self._key(_AGENT), agent, view, self.now.memories[int(view.player)])
             reasons = zip(names_of(self.env, agent), _reasons(self.env, *given), strict=True)
-            print(wording.hint(self.env, self._ask(view)[0], view.legal, list(reasons)))
+            print(wording.hint(self.env, view, self._ask(view)[0], list(reasons)))
         elif command in _COMMANDS:
             said = {"undo": "There is no move of yours to take back.", "help": _HELP}
-            print(said.get(command) or wording.moves(self.env, view.legal, briefly=False))
+            print(said.get(command) or wording.moves(self.env, view, briefly=False))
 
     def _named(self, text: str) -> list[int]:
-        """Return the moves of that name, or failing that, of that name in any letter case."""
-        names = () if isinstance(self.env.actions, Features) else self.env.actions
-        found = [n for n, name in enumerate(names) if name == text]
-        return found or [n for n, name in enumerate(names) if name.lower() == text.lower()]
+        if isinstance(self.env.actions, Features):
+            return []
+        return notation.find_moves(self.env, self.now.state, text)
 
     def _action(self, text: str, view: View) -> Action:
         if isinstance(actions := self.env.actions, Features):
             numbers = [as_number(part) for part in re.split(r"[\s;]+|,\s", text)]
             if None in numbers or len(numbers) != len(actions):
-                raise InputError(wording.moves(self.env, view.legal, briefly=False))
+                raise InputError(wording.moves(self.env, view, briefly=False))
             for number, control in zip(numbers, actions, strict=True):
                 if not control.low <= number <= control.high:  # type: ignore[operator]
                     raise InputError(
@@ -201,10 +198,8 @@ class Game:
         found = self._named(text)
         if len(found) == 1 and view.legal[found[0]]:
             return jnp.int32(found[0])
-        fault = "is illegal here" if len(found) == 1 else "isn't a move"
-        raise InputError(
-            f"{quote(text)} {fault}. {wording.moves(self.env, view.legal, briefly=True)}"
-        )
+        is_move = len(found) <= 1 and notation.is_move(self.env, text)
+        raise InputError(wording.refusal(self.env, view, text, is_move=is_move))
 
 
 @jax.jit

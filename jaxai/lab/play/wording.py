@@ -5,12 +5,16 @@ import textwrap
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
+from jaxai.core import notation
 from jaxai.core.agent import View
-from jaxai.core.environment import Action, Environment
+from jaxai.core.environment import Action, Environment, State
+from jaxai.core.errors import quote
 from jaxai.core.features import Feature, Features
 from jaxai.core.traces.reasons import columns
+from jaxai.envs.cards.bridge import Bridge
+from jaxai.envs.cards.poker import KuhnPoker, LeducPoker
 
 Reason = tuple[tuple[str, tuple[str, ...]], Array]
 
@@ -18,13 +22,18 @@ _MOST_LISTED = 24
 _MOST_HINTED = 12
 _LEAST_GROUPED = 5
 _WIDTH = 100
+_WITH_PUBLIC_MOVES = (Bridge, KuhnPoker, LeducPoker)  # a subclass may have other rules
 
 
 def welcome(env: Environment, seats: Sequence[int]) -> str:
     """Return the first line."""
     if env.num_players == 1:
-        return f"{env.name}."
-    return f"{env.name}. You are player {' and '.join(map(str, seats))}."
+        return f"{env.name}.{_advice(env)}"
+    return f"{env.name}. You are player {' and '.join(map(str, seats))}.{_advice(env)}"
+
+
+def _advice(env: Environment) -> str:
+    return f" {found.advice}" if (found := notation.notation_of(env)) else ""
 
 
 def picture(env: Environment, view: View) -> str:
@@ -48,29 +57,42 @@ def _text(feature: Feature, value: float) -> str:
     return feature.labels[int(value)] if known else f"{value:.4g}"
 
 
-def move(env: Environment, action: Action) -> str:
-    """Return an action's name, or the controls' values."""
+def move(env: Environment, state: State, action: Action) -> str:
+    """Return an action's written name, or the controls' values."""
     if isinstance(env.actions, Features):
         return " ".join(f"{value:.4g}" for value in np.asarray(action).tolist())
-    return env.actions[int(action)]
+    return notation.move_names(env, state)[int(action)]
 
 
-def moves(env: Environment, legal: Bool[Array, " actions"], *, briefly: bool) -> str:
+def played(env: Environment, view: View, action: Action) -> str:
+    """Return what another player did. Where facts are hidden, a move may be one of them."""
+    public = getattr(env, "public_moves", type(env) in _WITH_PUBLIC_MOVES) is True
+    if env.hidden_information and not public:
+        return f"Player {view.player} moves."
+    return f"Player {view.player} plays {move(env, view.state, action)}."
+
+
+def refusal(env: Environment, view: View, text: str, *, is_move: bool) -> str:
+    """Return why a typed move isn't taken, and what would be."""
+    fault = "is illegal here" if is_move else "isn't a move"
+    return f"{quote(text)} {fault}.{_advice(env)} {moves(env, view, briefly=True)}"
+
+
+def moves(env: Environment, view: View, *, briefly: bool) -> str:
     """Return what may be typed."""
     if isinstance(env.actions, Features):
         each = (f"{one.name} ({one.low:g} to {one.high:g})" for one in env.actions)
         return f"Type a number for each of: {', '.join(each)}."
-    names = [env.actions[action] for action in np.flatnonzero(legal)]
+    written = notation.move_names(env, view.state)
+    names = [written[action] for action in np.flatnonzero(view.legal)]
     if briefly and len(names) > _MOST_LISTED:
         return f"There are {len(names)} legal moves. Type `moves` to list them."
     return textwrap.fill(f"Legal moves: {', '.join(names)}.", _WIDTH, break_on_hyphens=False)
 
 
-def hint(
-    env: Environment, action: Action, legal: Bool[Array, " actions"], reasons: Sequence[Reason]
-) -> str:
+def hint(env: Environment, view: View, action: Action, reasons: Sequence[Reason]) -> str:
     """Return the agent's move, a table of its numbers for each move, and its other reasons."""
-    lines, table = [f"The agent would play {move(env, action)}."], {}
+    lines, table = [f"The agent would play {move(env, view.state, action)}."], {}
     for (name, labels), value in reasons:
         if labels == env.actions and value.ndim:
             if not np.isnan(value).all():  # as for a part that isn't acting
@@ -82,11 +104,11 @@ def hint(
             f"  {own}: {_cell(cell)}" for own, cell in shown[:_MOST_HINTED] if cell is not None
         ]
     if table:
-        assert not isinstance(env.actions, Features)
+        names = notation.move_names(env, view.state)
         scores = np.nan_to_num(table.get("value", next(iter(table.values()))), nan=-np.inf)
-        order = sorted(np.flatnonzero(legal), key=lambda n: (n != action, -scores[n]))
+        order = sorted(np.flatnonzero(view.legal), key=lambda n: (n != action, -scores[n]))
         rows = [["move", *table]]
-        rows += [[env.actions[n], *(_cell(own[n]) for own in table.values())] for n in order]
+        rows += [[names[n], *(_cell(own[n]) for own in table.values())] for n in order]
         widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
         lines += ["".join(map(str.rjust, row, widths)) for row in rows[: 1 + _MOST_HINTED]]
     return "\n".join(lines)

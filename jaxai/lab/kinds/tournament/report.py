@@ -11,6 +11,7 @@ from jaxai.core import pytrees
 from jaxai.core.agent import Agent, RandomAgent
 from jaxai.core.environment import Environment
 from jaxai.core.episode import alternating
+from jaxai.core.notation import move_names
 from jaxai.core.rollout import rollout
 from jaxai.lab.play.matches import RECORD_COLUMNS, RETURN_COLUMNS, record_cells, return_cells
 from jaxai.lab.reports.blocks import Listing, Picture, Section, Table
@@ -179,11 +180,12 @@ def _running_values(env: Environment, key: PRNGKeyArray, name: str, agent: Any) 
     starts = rollout(env, key, RandomAgent(), _STARTS_CONSIDERED, max_steps=0).final_states
     results = jax.device_get(plan_batch(env, key, starts, agent))
     row = int(np.ma.masked_array(results.values, results.visits == 0).std(1).argmax())
+    start = jax.tree.map(lambda leaf: leaf[row], starts)
     text = (
         f"Of the first {_STARTS_CONSIDERED} seeds' starts, this is the one where the choice "
-        f"matters most. {name} plays {env.actions[results.action[row]]}."
+        f"matters most. {name} plays {move_names(env, start)[results.action[row]]}."
     )
-    position = Listing(env.draw(jax.tree.map(lambda leaf: leaf[row], starts)))
+    position = Listing(env.draw(start))
     caption = "Each action's mean over the worlds that have been sampled and solved so far."
     picture = Picture(running_values(env, results.samples[row]), caption)
     return Section("Hindsight, world by world", [text, position, picture])
