@@ -1,12 +1,14 @@
 """`jaxai play`."""
 
 import io
+import re
 import sys
 from pathlib import Path
 
 import pytest
 
 PERFECT = ("--agent", "{kind: minimax, depth: 9}")
+BRIDGE_ENDING = "none:south:.32../.54../A.A../2.6.."
 SECRET = """
 import jax, jax.numpy as jnp, jaxai
 
@@ -81,3 +83,30 @@ def test_an_agent_for_another_game_is_refused_at_once(command):
 def test_a_game_without_turns_is_refused(command):
     done = command("play", "space_fist")
     assert done.status == 2 and "at once" in done.err
+
+
+def test_bridges_cards_are_named_as_they_are_played(play):
+    out = play("SA,quit", "bridge", "--agent", "random", "--position", BRIDGE_ENDING)
+    assert "Player 1 plays S2." in out and "moves." not in out.split("Your move>")[1]
+
+
+@pytest.mark.slow
+def test_chess_is_played_in_its_own_notation(play):
+    pytest.importorskip("pgx")
+    agent, position = ("--agent", "{kind: minimax, depth: 1}"), ("--position", "f2f3/e7e5")
+    out = play("g4,e2e5,e7e8q,hint,G2G4", "pgx:chess", *agent, *position)
+    assert "'g4' isn't a move. Write a move's two squares" in out
+    assert "'e2e5' is illegal here" in out and "'e7e8q' is illegal here" in out
+    assert re.search(r"Legal moves: a2a3, a2a4, .*would play ([a-h]\d){2}\.", out, re.DOTALL)
+    assert re.search(r"move +visits +value\n +([a-h]\d){2} ", out)
+    assert "plays d8h4." in out and "4 . . . . . . P q" in out and "You lose." in out
+
+
+@pytest.mark.slow
+def test_go_takes_points_and_indices(play):
+    pytest.importorskip("pgx")
+    seats = ("--player", "0", "--player", "1")
+    out = play("i5,d4,D4,0,moves,Pass,pass", "pgx:go_9x9", "--agent", "random", *seats)
+    assert "'i5' isn't a move. Write a point from A1 to J9" in out and "'D4' is illegal" in out
+    assert "Legal moves: B9, C9" in out and "9 O . ." in out and "4 . . . X ." in out
+    assert "The game is over." in out

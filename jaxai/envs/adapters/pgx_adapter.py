@@ -3,97 +3,41 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from jaxai.core.environment import Environment, Rewards, State, draws_on_key
+from jaxai.core.environment import Environment, State, draws_on_key
 from jaxai.core.errors import InputError, quote, require_count
-from jaxai.core.features import Features, Symmetry
-from jaxai.envs.boards.symmetries import DIAGONALS, HALF_TURN, SQUARE, of_cells, of_columns
-
-_HIDDEN_CARDS = frozenset(["bridge_bidding", "kuhn_poker", "leduc_holdem", "sparrow_mahjong"])
-_WIN_OR_LOSE = frozenset(
-    """
-    animal_shogi chess connect_four gardner_chess go_9x9 go_19x19 hex othello shogi tic_tac_toe
-    """.split()
-)
-_TURNS = dict.fromkeys(("go_9x9", "go_19x19", "tic_tac_toe"), SQUARE)
-_TURNS |= {"othello": DIAGONALS, "hex": HALF_TURN}
+from jaxai.core.features import Features
+from jaxai.envs.adapters.pgx_chess import PgxChess
+from jaxai.envs.adapters.pgx_game import PgxGame
+from jaxai.envs.adapters.pgx_go import PgxGo
+from jaxai.envs.adapters.pgx_sampling import Sampler, with_sampler
 
 
-class _PgxGame(Environment):
-    game: Any
-    actions: tuple[str, ...]
-    features: Features
-    max_steps: int
-    observation_shape: tuple[int, ...]
-    stochastic: bool
-
-    @property
-    def name(self) -> str:
-        return f"pgx's {self.game.id}"
-
-    @property
-    def num_players(self) -> int:
-        return self.game.num_players
-
-    @property
-    def hidden_information(self) -> bool:
-        return self.game.id in _HIDDEN_CARDS
-
-    @property
-    def return_range(self) -> tuple[float, float]:
-        return (-1.0, 1.0) if self.game.id in _WIN_OR_LOSE else (-np.inf, np.inf)
-
-    @property
-    def symmetries(self) -> tuple[Symmetry, ...]:
-        if self.game.id == "connect_four":
-            return of_columns(self.observation_shape)
-        return of_cells(self.observation_shape, len(self.actions), _TURNS.get(self.game.id, ()))
-
-    def init(self, key: PRNGKeyArray) -> State:
-        return self.game.init(key)
-
-    def transition(self, state: State, action: Int[Array, ""], key: Any) -> tuple[State, Rewards]:
-        after = self.game.step(state, action, key)
-        return after, after.rewards
-
-    def done(self, state: State) -> Bool[Array, ""]:
-        return state.terminated | state.truncated
-
-    def player(self, state: State) -> Int[Array, ""]:
-        return state.current_player.astype(jnp.int32)
-
-    def legal(self, state: State) -> Bool[Array, " actions"]:
-        return state.legal_action_mask
-
-    def observe(self, state: State) -> Float[Array, " features"]:
-        return self.game.observe(state).astype(jnp.float32).ravel()
-
-    def draw(self, state: State) -> str:
-        seen = np.asarray(self.game.observe(state), float)
-        if seen.ndim == 3:  # a board with a plane for each kind of piece
-            marks = np.where(seen.any(-1), seen.argmax(-1).astype(str), ".")
-            width = max(map(len, marks.ravel()))
-            board = "\n".join(" ".join(mark.rjust(width) for mark in row) for row in marks)
-            return f"{board}\nplanes, as player {state.current_player} sees them"
-        return np.array2string(seen, max_line_width=48, precision=2)
-
-
-def from_pgx(game: Any, *, max_steps: int = 10_000) -> Environment:
+def from_pgx(
+    game: Any, *, max_steps: int = 10_000, sample_world: Sampler | None = None
+) -> Environment:
     """Wrap a game from `pgx.make`.
 
     States are pgx's own, and players are its ids, so player 0 need not move first. Actions are
     named by their index from 0, and features by their place in the observation, as in `x_0_3_1`.
     The observation keeps its shape for a network, and the stone games declare their symmetries.
+    Chess and Go also read and print moves as players write them, as in `e2e4` and `D4`.
+
+    Args:
+        game: A pgx environment.
+        max_steps: Where an episode is cut off.
+        sample_world: Lets planners search a game with hidden information. It takes pgx's
+            observation, as a vector of floats, and a key. It returns a random pgx state in which
+            the player to move, with any id, would see that. The game then has a last feature,
+            `player`, by which a sampled world's rewards go to the right players.
     """
     if not all(hasattr(game, name) for name in ("id", "init", "step", "observe", "num_players")):
         raise InputError(f'Expected a game such as pgx.make("othello"), not {quote(game)}.')
     require_count("max_steps", max_steps, 1)
     state = jax.eval_shape(game.init, jax.random.key(0))
     places = np.ndindex(state.observation.shape)
-    env = _PgxGame(
+    env = _kind(game, state)(
         game=game,
         actions=tuple(map(str, range(len(state.legal_action_mask)))),
         features=Features(*("_".join(["x", *map(str, place)]) for place in places)),
@@ -101,4 +45,10 @@ def from_pgx(game: Any, *, max_steps: int = 10_000) -> Environment:
         stochastic=False,
         observation_shape=state.observation.shape,
     )
-    return env.replace(stochastic=draws_on_key(env))
+    env = env.replace(stochastic=draws_on_key(env))
+    return env if sample_world is None else with_sampler(env, sample_world)
+
+
+def _kind(game: Any, state: State) -> type[PgxGame]:
+    layout = (game.id, state.observation.shape, len(state.legal_action_mask))
+    return next((kind for kind in (PgxChess, PgxGo) if kind.fits(*layout)), PgxGame)
