@@ -2,6 +2,9 @@
 
 from jaxai.search import display as display  # registers what a notebook shows
 from jaxai.search.batched_mcts import mcts
+from jaxai.search.equilibrium.policy_table import PolicyTable
+from jaxai.search.equilibrium.regret import cfr
+from jaxai.search.equilibrium.responses import best_response, exploitability
 from jaxai.search.evaluators import Evaluator, Rollouts
 from jaxai.search.exact.alpha_beta import Minimax, minimax
 from jaxai.search.exact.lookahead import Expectimax, SparseSampling, expectimax, sparse_sampling
@@ -41,6 +44,7 @@ __all__ = [
     "Hindsight",
     "Minimax",
     "PolicyOutput",
+    "PolicyTable",
     "RecurrentFnOutput",
     "Rollouts",
     "RootFnOutput",
@@ -51,7 +55,10 @@ __all__ = [
     "Tree",
     "ValueTable",
     "bandit_regret",
+    "best_response",
+    "cfr",
     "expectimax",
+    "exploitability",
     "fewest_visits",
     "flat_monte_carlo",
     "gumbel_muzero_policy",

@@ -96,17 +96,19 @@ def _compare_deals(env: Environment, states: State, odds: np.ndarray, places: np
 
 def _nearly_listed(states: State, state: State) -> int:
     """Return the row of a state whose floats were rounded in another way."""
-    pairs = zip(jax.tree.leaves(states), jax.tree.leaves(state), strict=True)
-    close = np.all([_close(np, a, b).reshape(len(a), -1).all(1) for a, b in pairs], 0)
-    if not close.any():
+    if not (found := alike(np, states, state)).any():
         shown = f"{jax.tree.map(lambda leaf: leaf.tolist(), state)!s:.300}"
         raise InputError(f"`init` gives a state that `deals` doesn't list: {shown}. Add it.")
-    return int(close.argmax())
+    return int(found.argmax())
 
 
-def _close(library: Any, first: Any, second: Any) -> Any:
-    inexact = jnp.issubdtype(first.dtype, jnp.inexact)
-    return library.isclose(first, second, **_CLOSE) if inexact else first == second
+def alike(library: Any, batch: PyTree, other: PyTree) -> Bool[Any, " items"]:
+    """Return which items equal another, but for rounding. `library` is NumPy or `jax.numpy`."""
+    found: Any = True
+    for a, b in zip(jax.tree.leaves(batch), jax.tree.leaves(other), strict=True):
+        same = library.isclose(a, b, **_CLOSE) if jnp.issubdtype(a.dtype, jnp.inexact) else a == b
+        found = found & same.all(tuple(range(1, same.ndim)))
+    return found
 
 
 def outcome_count(env: Environment) -> int:
@@ -116,7 +118,12 @@ def outcome_count(env: Environment) -> int:
     if listed and len(shape := getattr(answer[2], "shape", ())) == 1:
         one = (one_state(env), np.zeros(env.num_players), 0.0)
         if _shapes(tuple(answer)) == _shapes(one, *shape):
-            return shape[0]
+            return len(answer[2])
+    if not overrides(env, "outcomes"):
+        raise InputError(
+            "`transition` must return a state like that of `init`, and an array with each player's "
+            "reward. Run envs.check."
+        )
     raise InputError(
         "`outcomes` must return (states, rewards, probabilities), each with a leading axis of "
         "outcomes. The states are like those of `init`, and each player has a reward."
@@ -138,7 +145,7 @@ def compare_outcomes(
     for start in range(0, max(count, _LEAST_ROWS), size):
         rows = np.arange(start, start + size) % count
         found = _tally(env, start, *take((states, actions), moves[rows]))
-        np.add.at(tallies, (slice(None), rows), np.asarray(found))
+        np.add.at(tallies.swapaxes(0, 1), rows, np.asarray(found))
         np.add.at(draws, rows, _DRAWS_A_ROW)
     if (unlisted := tallies[0, :, -1] > 0).any():
         raise InputError(
@@ -164,16 +171,14 @@ def compare_outcomes(
 @jax.jit
 def _tally(
     env: Environment, start: int, states: State, actions: Action
-) -> Float[Array, "2 rows outcomes+1"]:
+) -> Float[Array, "rows 2 outcomes+1"]:
     """Count each outcome as drawn, and as expected. The last column is for what isn't listed."""
 
     def one_move(number: Array, state: State, action: Action) -> Array:
         *listed, odds = env.outcomes(state, action)
 
         def first_equal(*result: Any) -> Array:
-            pairs = zip(jax.tree.leaves(listed), jax.tree.leaves(result), strict=True)
-            same = [_close(jnp, a, b).reshape(len(odds), -1).all(1) for a, b in pairs]
-            found = functools.reduce(jnp.logical_and, same, odds > 0)
+            found = alike(jnp, listed, result) & (odds > 0)
             return jnp.append(found, True).argmax() == np.arange(len(odds) + 1)
 
         def draw(index: Array) -> Array:
@@ -185,7 +190,7 @@ def _tally(
         expected = (jax.vmap(first_equal)(*listed) * odds[:, None]).sum(0) / odds.sum()
         return jnp.stack([drawn, expected * _DRAWS_A_ROW])
 
-    return jax.vmap(one_move, out_axes=1)(start + jnp.arange(len(actions)), states, actions)
+    return jax.vmap(one_move)(start + jnp.arange(len(actions)), states, actions)
 
 
 def _surprise(shares: np.ndarray, odds: np.ndarray, draws: Any) -> np.ndarray:

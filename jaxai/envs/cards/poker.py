@@ -269,7 +269,7 @@ def _with_opponent(
 
 def _every_deal(start: Any, size: int) -> tuple[State, Float[np.ndarray, " deals"]]:
     pairs = np.array(list(itertools.permutations(range(size), 2)))
-    return jax.jit(jax.vmap(start))(pairs), np.full(len(pairs), 1 / len(pairs))
+    return jax.vmap(start)(pairs), np.full(len(pairs), 1 / len(pairs))
 
 
 def _read_cards(
