@@ -17,6 +17,7 @@ KINDS = {
     "coevolution": "jaxai.lab.kinds.coevolution.experiment:Coevolution",
     "distillation": "jaxai.lab.kinds.distillation:Distillation",
     "evolution": "jaxai.lab.kinds.evolution.experiment:Evolution",
+    "exploitability": "jaxai.studies.exploitability:Exploitability",
     "fuzzy_choice": "jaxai.studies.fuzzy_choice.experiment:FuzzyChoice",
     "fuzzy_evolution": "jaxai.studies.fuzzy_evolution.experiment:FuzzyEvolution",
     "fuzzy_or_crisp": "jaxai.studies.fuzzy_or_crisp.experiment:FuzzyOrCrisp",

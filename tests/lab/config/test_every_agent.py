@@ -25,7 +25,8 @@ KEY = jax.random.key(0)
 CONTINUOUS = {"double_pole", "heist", "space_fist", "xor"}
 SIMULTANEOUS = {"forager", "heist", "raven_arena", "space_fist"}
 CHANCE = {"safe_or_gamble", "sailing"}
-HIDDEN = {"bridge"}
+POKER = {"kuhn_poker", "leduc_poker"}
+HIDDEN = {"bridge", *POKER}
 LARGE = {"cartpole", "connect_four", "hex", "othello"}
 
 NOT_SEARCHED = CONTINUOUS | SIMULTANEOUS
@@ -37,6 +38,7 @@ MISFITS = {
     "sparse_sampling": NOT_SEARCHED | HIDDEN,
     "hindsight": NOT_SEARCHED,
     "value_iteration": NOT_SEARCHED | HIDDEN | LARGE,
+    "cfr": set(envs.names()) - POKER,
     "connect_four_zero": set(envs.names()) - {"connect_four"},
 }
 
@@ -108,6 +110,7 @@ def marked(kind, name):
     typical = name in ("sailing", "xor", "tic_tac_toe", "bridge" if kind in MISFITS else "forager")
     if kind in ("rnn", "graph", "network", "saved"):  # they meet a game as `mlp` does
         typical = name in ("tic_tac_toe", "xor")
+    typical |= name in POKER and kind in ("cfr", "hindsight")
     needed = typical or kind in ("mcts", "fuzzy") or name in MISFITS.get(kind, ())
     return pytest.param(kind, name, marks=pytest.mark.slow if needed else pytest.mark.exhaustive)
 

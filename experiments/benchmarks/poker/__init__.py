@@ -1,0 +1,1 @@
+"""CFR+ and exploitability in poker, against OpenSpiel."""
