@@ -221,7 +221,7 @@ class _Listing:
             f"It has imperfect recall: {self._describe(first)} and {self._describe(second)} look "
             f"alike to player {player}, who saw or did different things on the way to them. Add "
             "features that keep all that a player has seen and done."
-        ) + " If nothing is hidden, value_iteration solves it as it is." * open_game
+        ) + " If nothing is hidden, minimax and value_iteration need none." * open_game
 
     def _follow(self, states: State, actions: np.ndarray, rows: np.ndarray) -> tuple[Any, ...]:
         """Return the distinct results of some moves, each with its move and its outcome's place."""

@@ -1,27 +1,30 @@
 """A sparse matrix whose product needs no scatter, which on a GPU would add in any order."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 from jaxai.core import pytrees
 
-_MOST_PADDING = 3  # slots for each entry and row
-_PIECE = 8
+_MOST_PADDING = 4  # slots for each entry
 
 
 class Sparse(NamedTuple):
-    """Rows that are padded to one length. If a few are long, one matrix sums another's pieces."""
+    """Blocks of rows, each padded to its longest (sliced ELLPACK)."""
 
-    columns: Int[Array, "slots rows"]
-    values: Float[Array, "slots rows"]
-    then: "Sparse | None"
+    columns: list[Int[Any, "slots block"]]
+    values: list[Float[Any, "slots block"]]
+    places: Int[Any, " rows"] | None  # of the rows among the blocks, if there are several
 
     def times(self, vector: Float[Array, " columns"]) -> Float[Array, " rows"]:
         """Return the product with a vector of finite numbers."""
-        sums = (self.values * pytrees.take(vector, self.columns)).sum(0)
-        return sums if self.then is None else self.then.times(sums)
+        blocks = zip(self.columns, self.values, strict=True)
+        sums = jnp.concatenate(
+            [(values * pytrees.take(vector, at)).sum(0) for at, values in blocks]
+        )
+        return sums if self.places is None else pytrees.take(sums, self.places)
 
 
 def sparse(
@@ -32,15 +35,15 @@ def sparse(
 ) -> Sparse:
     """Return the matrix that has these entries, and `height` rows."""
     order, lengths = np.argsort(rows, stable=True), np.bincount(rows, minlength=height)
-    rows, width, then = rows[order], int(lengths.max(initial=0)), None
-    slots = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
-    if width > _PIECE and width * height > _MOST_PADDING * (len(rows) + height):
-        pieces = -(-lengths // _PIECE)
-        owners = np.arange(height).repeat(pieces)
-        then = sparse(owners, np.arange(len(owners)), 1.0, height)
-        rows = (pieces.cumsum() - pieces)[rows] + slots // _PIECE
-        slots, width, height = slots % _PIECE, _PIECE, len(owners)
-    places, weights = np.zeros((width, height), np.int32), np.zeros((width, height), np.float32)
-    places[slots, rows] = columns[order]
-    weights[slots, rows] = np.broadcast_to(values, len(order))[order]
-    return Sparse(places, weights, then)  # type: ignore[arg-type]
+    # The entry after the last is the padding.
+    columns = np.append(columns[order], 0).astype(np.int32)
+    values = np.append(np.broadcast_to(values, len(order))[order], 0).astype(np.float32)
+    starts, widths = lengths.cumsum() - lengths, np.maximum(lengths, 1)
+    grades = np.ceil(np.log2(widths) / np.log2(_MOST_PADDING))
+    grades *= widths.max() * height > _MOST_PADDING * widths.sum()
+    blocks, entries = [np.flatnonzero(grades == grade) for grade in np.unique(grades)], []
+    for block in blocks:
+        slots = np.arange(widths[block].max())[:, None]
+        entries.append(np.where(slots < lengths[block], starts[block] + slots, len(order)))
+    places = np.argsort(np.concatenate(blocks)).astype(np.int32) if len(blocks) > 1 else None
+    return Sparse([columns[at] for at in entries], [values[at] for at in entries], places)

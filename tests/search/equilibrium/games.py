@@ -97,7 +97,7 @@ class Drawn(Environment):
 
     def outcomes(self, state, action):
         player, digit = self.player(state), 1 + 2 * self.read("signal", state.node) + action
-        recalled = state.recalled.at[player].set(5 * state.recalled[player] + digit)
+        recalled = state.recalled.at[player].set(jnp.int32(5 * state.recalled[player] + digit))
         nodes, paid, odds = (self.read(n, state.node, action) for n in ("next", "paid", "odds"))
         return Place(nodes, jnp.tile(recalled, (2, 1))), jnp.stack([paid, -paid], 1), odds
 

@@ -76,6 +76,14 @@ def test_a_saved_table_plays_for_the_value_of_the_game(tmp_path):
     assert rollout(KUHN, KEY, [RandomAgent(), loaded], 20_000).returns[:, 1].mean() > 0.1
 
 
+@pytest.mark.slow
+def test_a_table_plays_alike_in_a_gpus_form(as_on_a_gpu):
+    table = search.cfr(KUHN, 100)
+    expected = rollout(KUHN, KEY, table, 64).returns
+    with as_on_a_gpu():
+        assert rollout(KUHN, KEY, table, 64).returns.tolist() == expected.tolist()
+
+
 def test_a_table_allows_for_rounding_and_is_uniform_where_it_has_no_row():
     table, view = search.cfr(KUHN, 1000), games.view_of(KUHN, KUHN.parse("J/K/bet"))
     policy = jax.jit(lambda seen: table.policy(view._replace(observation=seen)))
@@ -100,7 +108,7 @@ def test_a_sparse_product_with_one_long_row_is_the_dense_one():
     dense = draw.normal(size=(200, 300)) * (draw.random((200, 300)) < 0.005)
     dense[7], vector = draw.normal(size=300), draw.normal(size=300).astype(np.float32)
     matrix = sparse(*np.nonzero(dense), dense[dense != 0], len(dense))
-    assert matrix.then is not None
+    assert len(matrix.columns) > 1
     np.testing.assert_allclose(
         jax.jit(type(matrix).times)(matrix, vector), dense @ vector, atol=1e-4
     )
