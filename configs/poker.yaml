@@ -1,9 +1,9 @@
 kind: exploitability
 title: How much a best response wins in Kuhn poker
 description: >-
-  Each agent meets the opponent that wins most from it. Hindsight optimization and ISMCTS think every
-  hidden card as likely, whatever has been bet, and they settle on one move where they should mix
-  two. So more budget leaves them as easy to exploit. CFR+ tends to an equilibrium.
+  Each agent meets the opponent that wins most from it. Hindsight optimization and ISMCTS take all
+  hidden cards to be equally likely, whatever has been bet, and they never mix their moves on purpose.
+  So more budget makes them no harder to exploit. CFR+ tends to an equilibrium.
 seed: 0
 
 environment: kuhn_poker
