@@ -70,7 +70,7 @@ def cfr(env: Environment, iterations: int, *, max_histories: int = MAX_HISTORIES
     """
     require_count("iterations", iterations, 0, MOST_ITERATIONS)
     form = game_tree(env, max_histories, "CFR").form
-    owners = np.append(-1, form.players.repeat(form.legal.sum(1)))
+    owners = np.concatenate([[-1], form.players.repeat(form.legal.sum(1))])
     own = [np.flatnonzero(owners != 1 - player) for player in range(2)]
     seats = jax.device_put([_seat(form, player, own) for player in range(2)])
     regrets, total = [np.zeros(len(one), np.float32) for one in own], np.zeros(form.size)
