@@ -32,6 +32,8 @@ def check_game(
         print(f"The figures are for {machine['count']} x {machine['kind']}.")
         print(f"\nRandom play, {speed.EPISODES} episodes at once")
         _print(speed.of_episodes(env), "steps")
+        if env.simultaneous or not isinstance(env.actions, tuple):
+            return  # a search's speed there is mostly that of the episodes above
         try:
             search.MCTS(speed.SIMULATIONS).require_fit(env)
         except InputError as error:

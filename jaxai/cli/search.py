@@ -36,8 +36,8 @@ def search_positions(
     import jax
     import numpy as np
 
-    from jaxai import search
     from jaxai.core import notation
+    from jaxai.core.errors import InputError
     from jaxai.core.execution import batches, prng
     from jaxai.files.positions import read_positions
     from jaxai.files.text import csv_text
@@ -48,7 +48,10 @@ def search_positions(
 
     env, key = make_environment(game), jax.random.key(seed)
     if env.simultaneous or not isinstance(env.actions, tuple):
-        search.MCTS().require_fit(env)
+        raise InputError(
+            f"This command prints one named move a position, and in {env.name} the players act at "
+            "the same time, or steer by continuous controls. Call search.mcts from Python."
+        )
     given = getattr(context.get_parameter_source("simulations"), "name", "") != "DEFAULT"
     player = analysis.named_agent(env, agent, simulations if given else None, network)
     with own_code.blamed():

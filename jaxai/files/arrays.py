@@ -13,7 +13,7 @@ import safetensors.numpy
 from jaxai.core.errors import InputError
 from jaxai.files.text import write_file
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 class DamagedFileError(InputError):

@@ -25,7 +25,8 @@ _NEVER = -1e30  # finite, so that a gradient is never NaN
 class PolicyValue(Evaluator):
     """Gives a search its priors and values from what the player to move sees.
 
-    Make one with `policy_value`, or by self-play.
+    Make one with `policy_value`, or by self-play. Where all move at once, the network is asked for
+    each player, and their answers for the returns are averaged.
 
     Attributes:
         network: A function of the inputs, scaled as in `networks.Policy`. It returns a logit for
@@ -52,7 +53,12 @@ class PolicyValue(Evaluator):
     ) -> tuple[Priors, Returns]:
         if not (callable(self.network) or kinds.is_foreign(self.network)):
             raise InputError(f"The network is {quote(self.network)}. Let its factory return one.")
-        logits, returns = self.predict(env, env.observe(state), env.legal(state), env.player(state))
+        seen, predict = (env.observe(state), env.legal(state)), functools.partial(self.predict, env)
+        if env.simultaneous:
+            logits, opinions = jax.vmap(predict)(*seen, jnp.arange(env.num_players))
+            returns = opinions.mean(0)
+        else:
+            logits, returns = predict(*seen, env.player(state))
         return jax.nn.softmax(logits), jnp.clip(returns, *env.return_range)
 
     def predict(
@@ -142,7 +148,7 @@ def policy_value(
     """
     require_environment(env)
     if isinstance(actions := env.actions, Features):
-        raise InputError(f"{env.name} has continuous actions. A search needs named ones.")
+        raise InputError(f"{env.name} has continuous actions. A policy needs named ones.")
     if squash:
         _finite_range(env)
     key = prng.as_key(key)

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
@@ -61,7 +62,7 @@ def new_game(playing: Playing, env: Environment, key: PRNGKeyArray) -> Game:
 
     def move(number: Array, game: Game) -> Game:
         state, length = game
-        action = env.random_action(state, prng.bits(key, number + 2))
+        action = _random_action(env, state, key, number + 2)
         after = pytrees.strongly_typed(env.step(state, action, prng.subkey(key, number))[0])
         return pytrees.where((length < wanted) & ~env.done(after), (after, length + 1), game)
 
@@ -87,14 +88,15 @@ def play(
             worth = chosen = rewards + search.discount * later
         # A random move leads to new positions, but no return is carried back through it.
         strays = prng.uniform(draw) < playing.epsilon
-        action = jnp.where(strays, env.random_action(state, prng.bits(draw, 1)), result.action)
+        action = jnp.where(strays, _random_action(env, state, draw, 1), result.action)
         after = pytrees.strongly_typed(env.step(state, action, luck)[0])
         over = env.done(after) | (length + 1 >= env.max_steps)
-        trace = jnp.where(ends | (action != result.action), 0.0, playing.trace_decay)
+        trace = jnp.where(ends | (action != result.action).any(), 0.0, playing.trace_decay)
         start = prng.subkey(key, step, START)
         game = loops.when(over, lambda: new_game(playing, env, start), (after, length + 1))
+        movers = jnp.arange(env.num_players) if env.simultaneous else env.player(state)
         seen = Examples(
-            env.observe(state), env.legal(state), jnp.int32(env.player(state)), result.policy, worth
+            env.observe(state), env.legal(state), jnp.int32(movers), result.policy, worth
         )
         return game, (seen, (rewards, worth, chosen, trace))
 
@@ -102,11 +104,29 @@ def play(
         move, game, jnp.arange(playing.steps)
     )
     returns = lambda_returns(rewards, worths, chosen, traces, search.discount)
-    return game, seen._replace(returns=jnp.clip(returns, *env.return_range))
+    seen = seen._replace(returns=jnp.clip(returns, *env.return_range))
+    if not env.simultaneous:
+        return game, seen
+    seen = seen._replace(returns=seen.returns[:, None].repeat(env.num_players, 1))
+    return game, jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), seen)
+
+
+def examples_a_step(env: Environment) -> int:
+    """Return how many examples a step gives: one for each player who moves."""
+    return env.num_players if env.simultaneous else 1
+
+
+def _random_action(env: Environment, state: State, key: PRNGKeyArray, number: ArrayLike) -> Array:
+    if not env.simultaneous:
+        return env.random_action(state, prng.bits(key, number))
+    words = prng.bits(prng.subkey(key, number, _OPENING), jnp.arange(env.num_players))
+    return jax.vmap(prng.pick)(words, env.legal(state))
 
 
 def _search_values(env: Environment, state: State, result: SearchResult) -> tuple[Array, Array]:
     """Return each player's return under the search's policy, and after the action that it chose."""
+    if env.simultaneous:  # each action was drawn from the policy
+        return result.value, result.value
     weights = jnp.where(result.visits > 0, result.policy, 0.0)
     worth = jnp.where(weights.any(), weights @ result.values / weights.sum(), result.value)
     signs = jnp.where(jnp.arange(env.num_players) == env.player(state), 1.0, -1.0)

@@ -35,8 +35,11 @@ from jaxai.core.rollout import rollout
 from jaxai.learn import replay
 from jaxai.learn.evaluators import PolicyValue, may_be_zero_sum, policy_value
 from jaxai.learn.fitting import Fitting, Losses, fit, start
-from jaxai.learn.playing import START, Examples, Playing, new_game, play
-from jaxai.search import MCTS, Gumbel
+from jaxai.learn.playing import START, Examples, Playing, examples_a_step, new_game, play
+from jaxai.search import MCTS, Gumbel, RegretMatching
+from jaxai.search.transforms import joint_actions
+
+SIMULTANEOUS_SIMULATIONS = 64
 
 _NETWORK, _PLAY = 0, 2
 _MOST_CHECKED_STEPS = 1000
@@ -73,7 +76,8 @@ class SelfPlay(Component):
     The network then learns the search's policy, and each player's λ-return, from those moves.
 
     Attributes:
-        search: The search that plays. Its evaluator is replaced by the network.
+        search: The search that plays. Its evaluator is replaced by the network. For joint actions,
+            the default gives way to `MCTS(64, RegretMatching())`.
         epsilon: The share of moves that are made at random, to reach varied positions.
         hidden: The sizes of the hidden layers.
         network: A network or its factory, as `networks.policy` takes them. By default, a ReLU
@@ -87,7 +91,7 @@ class SelfPlay(Component):
         trace_decay: The λ. With 1, a value's target is the game's result, and with 0, the
             network's own estimate a move later.
         search_values: Whether the search's values take the place of that estimate. It needs one
-            player, or two in a zero-sum game.
+            player, or two in a zero-sum game, or simultaneous moves.
         squash: See `PolicyValue`.
         replay: How many iterations' moves the batches are drawn from.
         symmetries: Whether each example is seen under a random one of the game's symmetries.
@@ -157,7 +161,7 @@ class SelfPlay(Component):
         self._require_fit(env)
         key = prng.as_key(key)
         evaluator = _new_evaluator(self, env, prng.subkey(key, 0, _NETWORK))
-        parts = (_part(Playing, self), _part(Fitting, self), env, evaluator)
+        parts = (self._playing(env), _part(Fitting, self), env, evaluator)
         return _begin(*pytrees.strongly_typed(parts), key, self.parallel_games, self.replay)
 
     def step(
@@ -168,7 +172,7 @@ class SelfPlay(Component):
         The iteration's number is folded into `key`, so one key serves for a whole run.
         """
         kept = (1,) if training.replay is None else training.replay.player.shape
-        moves = len(training.lengths) * self.steps
+        moves = len(training.lengths) * self.steps * examples_a_step(env)
         if len(training.lengths) != self.parallel_games or kept not in [
             (self.replay,),
             (self.replay, moves),
@@ -177,15 +181,24 @@ class SelfPlay(Component):
                 "This training was begun with other parallel_games, steps or replay. Keep those, "
                 "or begin anew with network=training.evaluator.network."
             )
-        parts = (_part(Playing, self), _part(Fitting, self), env, prng.as_key(key), training)
+        parts = (self._playing(env), _part(Fitting, self), env, prng.as_key(key), training)
         # In one layout, so that a fresh, a continued and a loaded run share their compilation.
         return _step(*placement.everywhere(pytrees.strongly_typed(parts)))
 
+    def _playing(self, env: Environment) -> Playing:
+        playing = _part(Playing, self)
+        is_default = pytrees.form(self.search) == pytrees.form(SelfPlay.search)
+        if env.simultaneous and is_default and joint_actions.obstacle(env) is None:
+            search = MCTS(SIMULTANEOUS_SIMULATIONS, RegretMatching(), discount=self.search.discount)
+            return playing.replace(search=search)
+        return playing
+
     def _require_fit(self, env: Environment) -> None:
-        self.search.require_fit(env)
+        self._playing(env).search.require_fit(env)
         if self.symmetries and not symmetries_of(env):
             raise InputError(f"{env.name} declares no symmetries. Give it some, or leave them off.")
-        if self.search_values and not (may_be_zero_sum(env) and _pays_nothing_in_sum(env)):
+        needs_zero_sum = self.search_values and not env.simultaneous
+        if needs_zero_sum and not (may_be_zero_sum(env) and _pays_nothing_in_sum(env)):
             raise InputError("search_values suits one player, or two in a zero-sum game. Drop it.")
         if self.starts is not None:
             if len(batch := batch_shape(env, self.starts)) != 1 or not batch[0]:
@@ -197,7 +210,8 @@ class SelfPlay(Component):
                     f"The game is over in start {np.asarray(over).argmax() + 1}. Remove it."
                 )
         numbers = len(env.features) + 2 * len(env.actions) + 3 * env.num_players
-        needed = 8 * (1 + self.replay) * numbers * self.parallel_games * self.steps
+        moves = self.parallel_games * self.steps * examples_a_step(env)
+        needed = 8 * (1 + self.replay) * numbers * moves
         require_memory(needed, "The moves that are kept", "Lower parallel_games, steps or replay")
 
 
@@ -249,9 +263,8 @@ def _begin(
 ) -> Training:
     keys = prng.item_keys(prng.subkey(key, 0, START), games)
     states, lengths = jax.vmap(functools.partial(new_game, playing, env))(keys)
-    kept = (
-        replay.empty(env, iterations_kept, games * playing.steps) if iterations_kept > 1 else None
-    )
+    moves = games * playing.steps * examples_a_step(env)
+    kept = replay.empty(env, iterations_kept, moves) if iterations_kept > 1 else None
     training = Training(
         evaluator, start(fitting, evaluator), states, lengths, jnp.int32(0), replay=kept
     )

@@ -47,7 +47,7 @@ def search_tree(env: Environment, tree: Tree | Mapping[str, Tree]) -> Figure:
 
 
 def _draw_tree(axes: Axes, env: Environment, tree: Tree, colours: dict[str, Any]) -> Any:
-    depths, names = tree.depths(), list(env.actions)
+    depths = tree.depths()
     parent, action = np.asarray(tree.parent)[: len(depths)], np.asarray(tree.action)[: len(depths)]
     share, value = _shares(tree, parent, action), np.array(tree.values)[parent, action]
     value[Tree.ROOT] = tree.values[Tree.ROOT, tree.visits[Tree.ROOT].argmax()]
@@ -64,7 +64,7 @@ def _draw_tree(axes: Axes, env: Environment, tree: Tree, colours: dict[str, Any]
     large = [node for node in largest.values() if share[node] >= _LEAST_LABELLED_SHARE]
     for node in sorted(large, key=lambda node: -share[node])[:_MOST_LABELS]:
         offset = (3 + 10 * share[node] ** 0.5, 3)
-        text = label(str(names[action[node]]))
+        text = label(tree.names(env, parent[node])[action[node]])
         axes.annotate(text, points[node], xytext=offset, textcoords="offset points", fontsize=9)
     axes.set_xticks([])
     axes.margins(y=0.08)

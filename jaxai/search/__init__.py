@@ -26,13 +26,17 @@ from jaxai.search.policies import (
 )
 from jaxai.search.sampling.bandits import FlatMonteCarlo, bandit_regret, flat_monte_carlo
 from jaxai.search.sampling.sampled_worlds import Hindsight, hindsight
+from jaxai.search.transforms.drawn_controls import Widening
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search.agent import MCTS
 from jaxai.search.tree_search.gumbel import Gumbel
+from jaxai.search.tree_search.statistics.decoupled import RegretMatching
+from jaxai.search.tree_search.statistics.rave import RAVE
 
 __all__ = [
     "MCTS",
     "PUCT",
+    "RAVE",
     "UCB1",
     "Dirichlet",
     "Edges",
@@ -46,6 +50,7 @@ __all__ = [
     "PolicyOutput",
     "PolicyTable",
     "RecurrentFnOutput",
+    "RegretMatching",
     "Rollouts",
     "RootFnOutput",
     "SearchResult",
@@ -54,6 +59,7 @@ __all__ = [
     "Temperature",
     "Tree",
     "ValueTable",
+    "Widening",
     "bandit_regret",
     "best_response",
     "cfr",

@@ -9,6 +9,7 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from jaxai.core import pytrees
 from jaxai.core.environment import Environment, State, batch_shape, require_environment
+from jaxai.core.episode import Agents
 from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import devices
 from jaxai.core.external.environment import require_jax_rules
@@ -22,10 +23,10 @@ from jaxai.search.policies import (
     Dirichlet,
     Policy,
 )
+from jaxai.search.transforms.drawn_controls import Widening
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search import nodes
-from jaxai.search.tree_search.agent import MCTS, capacity_of
-from jaxai.search.tree_search.gumbel import Gumbel
+from jaxai.search.tree_search.action_selection import TreePolicy
+from jaxai.search.tree_search.agent import MCTS, require_room
 
 _NODES_A_SECOND = 1 << 19  # about what one core adds
 _LEAST_TIMED_NODES, _MOST_TIMED_NODES = 256, 1 << 20
@@ -37,7 +38,7 @@ def mcts(
     states: State,
     num_simulations: int | Int[Array, ""] | None = None,
     *,
-    tree_policy: Policy | Gumbel = MCTS.tree_policy,
+    tree_policy: TreePolicy = MCTS.tree_policy,
     evaluator: Evaluator | PriorsAndValue = MCTS.evaluator,
     final_choice: Policy = MCTS.final_choice,
     discount: float = 1.0,
@@ -50,24 +51,29 @@ def mcts(
     leaves: int = 1,
     normalise: bool = False,
     root_noise: Dirichlet | None = None,
+    transpositions: bool = False,
+    widening: Widening | None = None,
+    others: Agents | None = None,
 ) -> SearchResult:
     """Grow a search tree from each state, on all devices. The defaults give UCT.
 
     Each player is taken to maximise their own discounted return (Kocsis and Szepesvari, 2006).
     A stochastic game gets chance nodes, and one with hidden information an information-set search.
+    Where all move at once the search is decoupled, and the result has a row for each player.
+    Continuous controls are drawn by progressive widening.
 
     Args:
-        env: A game in which players take turns.
+        env: The game.
         key: One key, or one for each state.
         states: One state, or a batch with any leading axes.
         num_simulations: The budget for each tree. By default 1,024, or with `seconds`, no limit.
-        tree_policy: `UCB1()`, `PUCT()`, `Gumbel()`, `EpsilonGreedy()`, `Softmax()`, or a function
-            of `(edges, key)` that scores the actions.
+        tree_policy: `UCB1()`, `PUCT()`, `Gumbel()`, `EpsilonGreedy()`, `Softmax()`, `RAVE()`,
+            `RegretMatching()`, or a function of `(edges, key)` that scores the actions.
         evaluator: `Rollouts()`, another `Evaluator`, or a function that gives `(priors, value)`
             for one state. Priors are probabilities, and logits raise `InputError`. Bind a
             network's weights with `jax.tree_util.Partial`, so that new weights don't recompile.
         final_choice: `highest_value`, `most_visits`, `Temperature()`, or a function like a tree
-            policy.
+            policy. In a decoupled search, the default samples from each player's policy.
         discount: What a reward is multiplied by for each step of delay.
         capacity: The most nodes in a tree. By default there is room for every simulation. A full
             tree goes on counting simulations. Given a capacity, a new budget doesn't recompile.
@@ -82,6 +88,10 @@ def mcts(
         normalise: Whether the tree policy sees each node's values scaled to 0 to 1, by the node's
             own value and its actions'. One constant then suits rewards of any size.
         root_noise: A `Dirichlet`, to mix noise into the root's priors.
+        transpositions: Whether all the move orders that reach a position share one node.
+        widening: A `Widening`, to say how continuous controls are drawn.
+        others: In a simultaneous game, who plays the other seats while each player plans alone:
+            one agent, or one for each seat or role. By default a search is decoupled if it can be.
 
     >>> import jax
     >>> from jaxai import envs
@@ -94,6 +104,7 @@ def mcts(
     require_jax_rules(env, "MCTS")
     parts = (tree_policy, evaluator, final_choice, discount, capacity, solver, max_outcomes)
     named: Any = {"leaves": leaves, "normalise": normalise, "root_noise": root_noise}
+    named |= {"transpositions": transpositions, "widening": widening, "others": others}
     agent = MCTS(num_simulations, *parts, seconds, reuse is not None, keep_tree, **named)
     whole = seconds is not None
     if whole or keep_tree or reuse is not None:
@@ -102,7 +113,7 @@ def mcts(
         if isinstance(seconds, int | float) and num_simulations is None and capacity is None:
             room = np.clip(seconds * _NODES_A_SECOND / trees, _LEAST_TIMED_NODES, _MOST_TIMED_NODES)
             agent = agent.replace(capacity=1 << math.ceil(math.log2(room)))
-        nodes.require_room(env, capacity_of(agent), trees)
+        require_room(agent, env, trees)
         if reuse is not None and not (isinstance(reuse, Tree) and jnp.shape(reuse.size) == batch):
             raise InputError(f"reuse takes a result's tree for each state, not {quote(reuse)}.")
     earlier = () if reuse is None else (reuse,)

@@ -11,12 +11,14 @@ _MOST_RUNNERS_UP = 3
 
 @display.as_html.register
 def _as_html(result: SearchResult) -> str:
-    """Return a row for each action of one state, or for each state of a batch."""
+    """Return a row for each action of one state, or for each state or player of a batch."""
     found = jax.device_get(result.replace(tree=None, samples=None))
     width = found.visits.shape[-1]
     names = found.actions or tuple(map(str, range(width)))
     visits, values = (np.reshape(table, (-1, width)) for table in (found.visits, found.values))
     chosen = np.reshape(found.action, -1)
+    if found.controls is not None:
+        return _controls_table(found)
 
     def ranked(state: int) -> list[int]:
         order = np.lexsort((-values[state], -visits[state], np.arange(width) != chosen[state]))
@@ -39,4 +41,14 @@ def _as_html(result: SearchResult) -> str:
         rows = map(of_action, ranked(0)[: display.MOST_ROWS])
         return display.table(["Action", "Value", "Visits", ""], rows, len(ranked(0)))
     rows = map(of_state, range(min(len(chosen), display.MOST_ROWS)))
-    return display.table(["State", "Action", "Value", "Visits", "Next best"], rows, len(chosen))
+    return display.table(["Row", "Action", "Value", "Visits", "Next best"], rows, len(chosen))
+
+
+def _controls_table(found: SearchResult) -> str:
+    values = np.reshape(found.value, -1)
+    controls = np.reshape(found.action, (len(values), -1))
+    rows = (
+        [row, ", ".join(f"{control:.3g}" for control in controls[row]), f"{values[row]:.3f}"]
+        for row in range(min(len(values), display.MOST_ROWS))
+    )
+    return display.table(["Row", "Controls", "Value"], rows, len(values))

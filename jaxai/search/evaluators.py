@@ -2,11 +2,12 @@
 
 import abc
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, PRNGKeyArray
 
 from jaxai.core import episode
 from jaxai.core.agent import Agent, RandomAgent
@@ -14,11 +15,13 @@ from jaxai.core.component import Component
 from jaxai.core.environment import Environment, State, has_open_loop
 from jaxai.core.errors import InputError, require_count
 from jaxai.core.execution import loops, prng
+from jaxai.core.features import Features
 from jaxai.core.libraries import calls
 from jaxai.search.faults import Faults
 
 Priors = Float[Array, " actions"] | None
 Returns = Float[Array, " players"]
+Played = Bool[Array, "players actions"]  # which moves each has made
 PriorsAndValue = Callable[[State], tuple[Priors, ArrayLike]]
 
 
@@ -71,12 +74,40 @@ class Rollouts(Evaluator):
     def _play(
         self, env: Environment, key: PRNGKeyArray, state: State, discount: ArrayLike
     ) -> Returns:
-        max_steps = env.max_steps if self.max_steps is None else self.max_steps
-        if type(self.agent) is RandomAgent:
-            return _play_at_random(env, key, state, discount, max_steps)
-        seats = episode.seat(env, self.agent)
-        start = episode.begin(env, key, seats, state)
-        return episode.finish(env, key, seats, start, discount, max_steps).returns
+        return play_out(self, env, key, state, discount, None)[0]
+
+
+def play_out(
+    rollouts: Rollouts,
+    env: Environment,
+    key: PRNGKeyArray,
+    state: State,
+    discount: ArrayLike,
+    played: Played | None,
+) -> tuple[Returns, Played | None]:
+    """Play one game. Return its returns, and if `played` is given, that with its moves too."""
+    max_steps = env.max_steps if rollouts.max_steps is None else rollouts.max_steps
+    has_named_turns = not (env.simultaneous or isinstance(env.actions, Features))
+    if type(rollouts.agent) is RandomAgent and has_named_turns:
+        return _play_at_random(env, key, state, discount, max_steps, played)
+    seats = episode.seat(env, rollouts.agent)
+
+    def move(now: tuple[episode.Progress, Any]) -> tuple[episode.Progress, Any]:
+        progress, step = episode.advance(env, key, seats, now[0], discount)
+        return progress, now[1] if played is None else with_move(now[1], step.player, step.action)
+
+    end, played = loops.repeat_each(
+        move,
+        lambda now: ~env.done(now[0].state) & (now[0].length < max_steps),
+        (episode.begin(env, key, seats, state), played),
+    )
+    return end.returns, played
+
+
+def with_move(played: Played, player: ArrayLike, action: ArrayLike) -> Played:
+    """Note one more move. That of a negative player is left out."""
+    players, actions = map(np.arange, played.shape)
+    return played | ((players == player)[:, None] & (actions == action))
 
 
 class _Playout(NamedTuple):
@@ -86,11 +117,17 @@ class _Playout(NamedTuple):
     length: Array
     weight: Array
     drawn: Array  # for the next move
+    played: Played | None
 
 
 def _play_at_random(
-    env: Environment, key: PRNGKeyArray, state: State, discount: ArrayLike, max_steps: int
-) -> Returns:
+    env: Environment,
+    key: PRNGKeyArray,
+    state: State,
+    discount: ArrayLike,
+    max_steps: int,
+    played: Played | None,
+) -> tuple[Returns, Played | None]:
     """The hottest loop of UCT, so it makes no views or needless keys, and has no moves to check."""
 
     # What is drawn a turn ahead isn't worked out again for each use of it. That pays for the whole
@@ -108,14 +145,35 @@ def _play_at_random(
         returns = tuple(total + paid[player] for player, total in enumerate(now.returns))
         playing = now.playing & ~env.done(after) & (now.length + 1 < max_steps)
         drawn = draw(after, now.length + 1)
-        return _Playout(after, playing, returns, now.length + 1, now.weight * discount, drawn)
+        if (played := now.played) is not None:
+            played = with_move(played, jnp.where(now.playing, env.player(now.state), -1), action)
+        weight = now.weight * discount
+        return _Playout(after, playing, returns, now.length + 1, weight, drawn, played)
 
     nothing, playing = (jnp.float32(0),) * env.num_players, ~env.done(state) & (max_steps > 0)
-    start = _Playout(state, playing, nothing, jnp.int32(0), jnp.float32(1), draw(state, 0))
+    start = _Playout(state, playing, nothing, jnp.int32(0), jnp.float32(1), draw(state, 0), played)
     # Under `vmap`, a finished game plays on unpaid, which is cheaper than holding it still. Only a
     # rule with an open-ended loop could be harmed by the meaningless states that follow.
     repeat = loops.repeat_each if has_open_loop(env) else loops.repeat
-    return jnp.stack(repeat(move, lambda now: now.playing, start).returns)
+    end = repeat(move, lambda now: now.playing, start)
+    return jnp.stack(end.returns), end.played
+
+
+def ask(
+    env: Environment,
+    key: PRNGKeyArray,
+    state: State,
+    evaluator: Evaluator | PriorsAndValue,
+    discount: ArrayLike,
+) -> tuple[Priors, ArrayLike]:
+    """Return an evaluator's answer as it is."""
+    if isinstance(evaluator, Evaluator):
+        answer = evaluator.evaluate(env, key, state, discount)
+    else:
+        answer = calls.call(evaluator, state)
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise InputError("An evaluator must return (priors, value). The priors may be None.")
+    return answer
 
 
 def evaluate(
@@ -126,14 +184,8 @@ def evaluate(
     discount: ArrayLike,
 ) -> tuple[Priors, Returns, Faults]:
     """Ask an evaluator. Return priors that sum to 1, a return each, and what was unusable."""
-    if isinstance(evaluator, Evaluator):
-        answer = evaluator.evaluate(env, key, state, discount)
-    else:
-        answer = calls.call(evaluator, state)
-    if not isinstance(answer, tuple) or len(answer) != 2:
-        raise InputError("An evaluator must return (priors, value). The priors may be None.")
-    priors, value = answer
-    returns = jnp.where(env.done(state), 0.0, _per_player(env, state, value))
+    priors, value = ask(env, key, state, evaluator, discount)
+    returns = jnp.where(env.done(state), 0.0, per_player(env, state, value))
     faults = Faults.none()._replace(values=~jnp.isfinite(returns).all())
     if priors is None:
         return None, returns, faults
@@ -144,7 +196,8 @@ def evaluate(
     return priors, returns, faults._replace(priors=unusable.any())
 
 
-def _per_player(env: Environment, state: State, value: ArrayLike) -> Returns:
+def per_player(env: Environment, state: State, value: ArrayLike) -> Returns:
+    """Return an evaluator's value with an entry for each player."""
     value = jnp.asarray(value, jnp.float32)
     if value.shape == (env.num_players,):
         return value

@@ -18,8 +18,9 @@ from jaxai.search.faults import Faults, report
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import nodes, phases
 from jaxai.search.tree_search.action_selection import ActionSelection
-from jaxai.search.tree_search.agent import MCTS, drawn_noise
+from jaxai.search.tree_search.agent import MCTS
 from jaxai.search.tree_search.nodes import Edge, GrowingTree
+from jaxai.search.tree_search.running import drawn_noise
 
 _MODEL = 8
 
@@ -125,7 +126,11 @@ def search(
         leaf = nodes.Leaf(state, jnp.zeros(1), jnp.int32(Tree.ROOT))
         tree = phases.keep(env, tree, leaf, _judgement(root, legal), legal.any())
         own_key = prng.subkey(key, 0, phases.ACTION_SELECTION)
-        rules = (settings.tree_policy, settings.normalise, drawn_noise(settings, key, legal))
+        rules = (
+            settings.tree_policy,
+            settings.normalise,
+            drawn_noise(settings.root_noise, key, legal),
+        )
         selection = ActionSelection.of(env, own_key, *rules, tree, jnp.int32(budget))
         one = phases.Search(env, key, selection, None, jnp.float32(1), None, None, None)  # type: ignore[arg-type]
         growing = phases.begin(one, tree, fresh=True)

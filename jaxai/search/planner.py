@@ -1,7 +1,9 @@
 """What all search methods share: their result, their use as agents, and their batching."""
 
 import abc
+import dataclasses
 import functools
+import inspect
 import math
 from typing import Any
 
@@ -39,9 +41,12 @@ from jaxai.search.tree import Tree
 class SearchResult(Component):
     """What a search returns. Values are for the player to move.
 
+    Where all players move at once, the arrays have a row for each of them after the batch's axes.
+
     Attributes:
         action: The chosen action, or -1 if the game is already over or `faults.priors` is set.
-        value: Its value.
+            With continuous controls it is their vector, or then NaN.
+        value: Its value. In a decoupled search it is the value of the whole `policy`.
         visits: The work spent on each action: simulations in `mcts` and `flat_monte_carlo`,
             worlds in `hindsight`, and steps of the game in the depth-first methods.
         values: Each action's value, or 0 where it has no visits.
@@ -54,6 +59,7 @@ class SearchResult(Component):
         faults: With your own evaluator, flags to read inside `jit`, where nothing can be raised.
             `priors` says that they were no probabilities, and then the values and the policy are
             NaN. `values` says that one was NaN, or in `mcts` infinite.
+        controls: With continuous controls, those that were drawn as the actions.
     """
 
     action: Int[Array, "*batch"]
@@ -66,6 +72,9 @@ class SearchResult(Component):
     samples: Float[Array, "*batch worlds actions"] | None = None
     actions: tuple[str, ...] = ()
     faults: Faults | None = None
+    controls: Float[Array, "*batch actions controls"] | None = dataclasses.field(
+        default=None, kw_only=True
+    )
 
     def _repr_html_(self) -> str | None:
         return as_html(self)
@@ -86,6 +95,12 @@ class Planner(Agent):
     def require_fit(self, env: Environment) -> None:
         """Refuse a game that this method would search wrongly."""
 
+    def _plan_for(
+        self, env: Environment, key: PRNGKeyArray, view: View, wanted: ArrayLike
+    ) -> SearchResult:
+        """Return the result for one player alone."""
+        return own_row(env, self.plan(env, key, view.state, wanted), view.player)
+
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         """Refuse a game that can't be searched. There is no memory."""
         self.require_fit(env)
@@ -95,19 +110,32 @@ class Planner(Agent):
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> tuple[Action, Memory]:
         """Search from the state, unless the move is forced, and return the chosen action."""
-        wanted = view.to_move & (view.legal.sum() > 1)
-        return _action(env, self, prng.as_key(key), view.state, wanted), memory
+        return _action(env, self, prng.as_key(key), view, _has_choice(env, view)), memory
 
     def explain_action(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
     ) -> Reasons:
         """Repeat the search, and return each action's visits and value."""
-        wanted = view.to_move & (view.legal.sum() > 1)
-        return reasons_of(env, self.plan(env, prng.as_key(key), view.state, wanted))
+        return reasons_of(env, self._plan_for(env, prng.as_key(key), view, _has_choice(env, view)))
+
+
+def _has_choice(env: Environment, view: View) -> Bool[Array, ""]:
+    return view.to_move & (isinstance(env.actions, Features) | (view.legal.sum() > 1))
+
+
+def own_row(env: Environment, result: SearchResult, player: ArrayLike) -> SearchResult:
+    """Return one player's part of a result. Where they take turns, that is all of it."""
+    if not env.simultaneous:
+        return result
+    rows = result.replace(tree=None, faults=None)
+    own = jax.tree.map(lambda leaf: leaf[player], rows)
+    return own.replace(tree=result.tree, faults=result.faults)
 
 
 def reasons_of(env: Environment, result: SearchResult) -> Reasons:
     """Return what a trace keeps of a search. An action that wasn't looked at has no value."""
+    if result.controls is not None:  # the draws have no names that last
+        return {"value": result.value}
     names, known = tuple(map(str, env.actions)), (result.visits > 0) | result.solved
     values = jnp.where(known, result.values, jnp.nan)
     return {"visits": Labelled(result.visits, names), "value": Labelled(values, names)}
@@ -116,9 +144,10 @@ def reasons_of(env: Environment, result: SearchResult) -> Reasons:
 # Outside jit, JAX would compile the loops again at each call.
 @functools.partial(jax.jit, inline=True)
 def _action(
-    env: Environment, planner: Planner, key: PRNGKeyArray, state: State, wanted: ArrayLike
+    env: Environment, planner: Planner, key: PRNGKeyArray, view: View, wanted: ArrayLike
 ) -> Action:
-    return _plan(env, planner, key, state, wanted=wanted).action
+    planner.require_fit(env)
+    return planner._plan_for(env, key, view, wanted).action
 
 
 def plan_batch(
@@ -151,10 +180,10 @@ def _plan(
     key: PRNGKeyArray,
     state: State,
     *extras: PyTree,
-    wanted: ArrayLike = True,
 ) -> SearchResult:
     planner.require_fit(env)
-    return planner.plan(env, key, state, wanted, *extras).replace(actions=env.actions)
+    result = planner.plan(env, key, state, True, *extras)
+    return result if isinstance(env.actions, Features) else result.replace(actions=env.actions)
 
 
 def _reshape_batch(tree: PyTree, old: tuple[int, ...], new: tuple[int, ...]) -> PyTree:
@@ -202,18 +231,33 @@ def require_turns(method: str, env: Environment, *, sees_all: bool) -> None:
     """Refuse a game without turns and named actions, or one that `sees_all` would cheat in."""
     require_jax_rules(env, method)
     if env.simultaneous:
-        fault = "its players act at the same time. It needs a game with turns."
+        fault = "its players act at the same time. It needs a game with turns. Use mcts."
     elif isinstance(env.actions, Features):
-        fault = "its actions are continuous. It needs named actions."
-    elif not env.stochastic and draws_on_key(env):
+        fault = "its actions are continuous. It needs named actions. Use mcts."
+    else:
+        return require_model(method, env, sees_all=sees_all)
+    raise InputError(f"{method} can't search {env.name}: {fault}")
+
+
+def require_model(method: str, env: Environment, *, sees_all: bool) -> None:
+    """Refuse a game whose chance or hidden information a search would get wrong."""
+    require_jax_rules(env, method)
+    if not env.stochastic and draws_on_key(env):
         fault = "`transition` uses its key. Set stochastic = True."
     elif env.hidden_information and sees_all:
         fault = "it would see the hidden information. Use hindsight or mcts."
     elif env.hidden_information and not overrides(env, "sample_world"):
-        fault = "it has hidden information, and no way to fill that in. Write `sample_world`."
+        remedy = getattr(env, "_sampling_remedy", "Write `sample_world`.")
+        fault = f"it has hidden information, and no way to fill that in. {remedy}"
     else:
         return
     raise InputError(f"{method} can't search {env.name}: {fault}")
+
+
+def own_part(planner: Planner, name: str) -> Any:
+    """Return one of jaxai's options, or None if a subclass has its own field of that name."""
+    declaring = (kind for kind in type(planner).__mro__ if name in inspect.get_annotations(kind))
+    return getattr(planner, name) if next(declaring).__module__.startswith("jaxai.") else None
 
 
 def require_part(name: str, part: Any, *classes: type) -> None:

@@ -11,6 +11,7 @@ from jaxai.core.component import Component
 from jaxai.core.environment import Environment, State
 from jaxai.core.errors import InputError
 from jaxai.core.execution.tables import read
+from jaxai.core.notation import move_names, notation_of
 from jaxai.search.faults import Faults
 from jaxai.search.policies import Edges
 
@@ -20,6 +21,7 @@ class Tree(Component):
 
     A node is a row, which holds its actions' statistics side by side. The root is row 0, and a
     child comes after its parent. Rows from `size` on are unused, and their content means nothing.
+    With `transpositions` a node may have several parents, and `parent` is the first.
 
     Attributes:
         size: How many nodes there are.
@@ -35,6 +37,9 @@ class Tree(Component):
         states: The state at each node. Where information is hidden, it is a sampled one.
         solved: With the solver, which actions' values are exact.
         chosen: The action that the search chose at the root.
+        actions: The names of the actions, where they aren't the game's own: the joint actions of
+            a simultaneous game, whose `values` are player 0's, or the draws of continuous controls.
+        payoffs: For joint actions, each player's mean return.
 
     Internal, and free to change:
         sibling: Under chance or hidden information, the same action's previous outcome, or `NONE`.
@@ -42,6 +47,10 @@ class Tree(Component):
         trials: Where information is hidden, how many visits found each action legal.
         estimates: For `Gumbel` or `normalise`, the evaluator's value for the player who moves here.
         exact_returns: With the solver, each player's exact return from here on, or NaN.
+        regrets: For `RegretMatching`, each player's regret for each of its actions.
+        strategies: There too, the average of each player's strategies.
+        amaf_visits: For `RAVE`, how many simulations made each move here or at a later turn.
+        amaf_values: Their mean return.
         faults: Unless the evaluator is `Rollouts`, whether any of its answers was unusable.
     """
 
@@ -67,7 +76,14 @@ class Tree(Component):
     solved: Bool[Array, "*batch nodes actions"] | None = None
     exact_returns: Float[Array, "*batch nodes players"] | None = None
     faults: Faults | None = None
-    chosen: Int[Array, "*batch"] | None = dataclasses.field(default=None, kw_only=True)
+    _: dataclasses.KW_ONLY
+    chosen: Int[Array, "*batch"] | None = None
+    actions: tuple[str, ...] = ()
+    payoffs: Float[Array, "*batch nodes actions players"] | None = None
+    regrets: Float[Array, "*batch nodes players own_actions"] | None = None
+    strategies: Float[Array, "*batch nodes players own_actions"] | None = None
+    amaf_visits: Int[Array, "*batch nodes actions"] | None = None
+    amaf_values: Float[Array, "*batch nodes actions"] | None = None
 
     def __len__(self) -> int:
         return len(self.size)
@@ -112,11 +128,18 @@ class Tree(Component):
     def main_line(self) -> list[int]:
         """Return the moves that the search expects: the most visited action at each node."""
         self._require_one()
-        tree, node, line = jax.device_get(self), Tree.ROOT, []
-        while node >= 0 and tree.visits[node].any():
+        tree, node, line, seen = jax.device_get(self), Tree.ROOT, [], set()
+        while node >= 0 and node not in seen and tree.visits[node].any():
+            seen.add(node)  # a graph may have cycles
             line.append(int(tree.visits[node].argmax()))
             node = next(iter(tree.outcomes(node, line[-1])), Tree.NONE)
         return line
+
+    def names(self, env: Environment, node: int = ROOT) -> tuple[str, ...]:
+        """Return the names of a node's actions in one tree, as the game's players write them."""
+        if self.actions or notation_of(env) is None:
+            return self.actions or tuple(map(str, env.actions))
+        return move_names(env, self.state(node))
 
     def draw(self, env: Environment, depth: int = 2) -> str:
         """Return the top `depth` levels of one tree as an outline, the most visited first.
@@ -125,7 +148,7 @@ class Tree(Component):
         action has several outcomes, it follows the most explored.
         """
         self._require_one()
-        tree, names = jax.device_get(self), list(env.actions)
+        tree = jax.device_get(self)
         chosen = Tree.NONE if tree.chosen is None else int(tree.chosen)
         lines = [f"{tree.visits[Tree.ROOT].sum()} simulations, {tree.size} nodes"]
 
@@ -137,9 +160,9 @@ class Tree(Component):
         pending = tried(Tree.ROOT, 0)
         while pending:
             node, action, level = pending.pop()
-            outcomes = tree.outcomes(node, action)
+            outcomes, name = tree.outcomes(node, action), tree.names(env, node)[action]
             lines.append(
-                f"{'    ' * level}{names[action]}: {tree.visits[node, action]} visits, "
+                f"{'    ' * level}{name}: {tree.visits[node, action]} visits, "
                 f"{tree.values[node, action]:+.3f} for player {tree.player[node]}"
                 + ("" if tree.priors is None else f", prior {tree.priors[node, action]:.2f}")
                 + f", {len(outcomes)} outcomes" * (len(outcomes) > 1)

@@ -9,7 +9,19 @@ import jax
 import numpy as np
 import pytest
 
-from jaxai import Component, InputError, envs, fuzzy, lab, learn, load_agent, rollout, search, trees
+from jaxai import (
+    Component,
+    InputError,
+    RandomAgent,
+    envs,
+    fuzzy,
+    lab,
+    learn,
+    load_agent,
+    rollout,
+    search,
+    trees,
+)
 from tests.marks import Peer
 
 eqx = Peer("equinox")
@@ -36,6 +48,23 @@ def test_a_regression_tree_an_archive_and_a_front_open():
     for archive in archives:
         assert (archive.places.tolist(), archive.qd_score) == ([1, 0], 4 + 2)
     assert front.scores["cost"].tolist() == [0.75, 0.25]
+
+
+class Searches(Component):
+    agents: tuple
+    results: tuple
+
+
+def test_searches_of_any_game_and_a_policy_table_open():
+    held = load_agent(SAMPLES / "searches-5.safetensors", own=[Searches])
+    rave, graph, matching, widening, table = held.agents
+    assert rave.tree_policy.equivalence == 50 and graph.transpositions
+    assert matching.tree_policy.exploration == 0.25
+    assert widening.widening.repeat == 4 and isinstance(widening.others, RandomAgent)
+    assert search.exploitability(envs.make("kuhn_poker"), table) < 0.01
+    joint, drawn = held.results
+    assert joint.policy.shape == (2, 3) and joint.tree.actions[1] == "rock, paper"
+    assert drawn.controls.shape == (32, 1) and drawn.visits.sum() == 4
 
 
 def test_runs_and_sweeps_open():

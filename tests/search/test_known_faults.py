@@ -169,12 +169,12 @@ def test_a_simulation_touches_no_whole_table(lockstep, trees, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("game", "fault"),
+    ("method", "game", "fault"),
     [
-        (type("Undeclared", (Corridor,), {"stochastic": False})(), "stochastic"),
-        (Tug(), "same time"),
+        (search.mcts, type("Undeclared", (Corridor,), {"stochastic": False})(), "stochastic"),
+        (search.minimax, Tug(), "same time"),
     ],
 )
-def test_a_game_that_would_be_searched_wrongly_is_refused(game, fault):
+def test_a_game_that_would_be_searched_wrongly_is_refused(method, game, fault):
     with pytest.raises(InputError, match=fault):
-        search.mcts(game, KEY, game.init(KEY), 8)
+        method(game, KEY, game.init(KEY), 8)

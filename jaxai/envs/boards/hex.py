@@ -82,6 +82,10 @@ class Hex(StoneGame):
     def legal(self, state: Groups) -> Bool[Array, " cells"]:
         return state.labels[:_TOP] == 0
 
+    def transposition_key(self, state: Groups) -> Groups:
+        """Return the stones alone, since the groups' labels depend on the order of the moves."""
+        return state._replace(labels=jnp.sign(state.labels))
+
     def stones(self, state: Groups) -> Bool[Array, "2 rows columns"]:
         own = state.labels[:_TOP].reshape(self.size, self.size) * (1 - 2 * self.player(state))
         return jnp.stack([own > 0, own < 0])

@@ -1,19 +1,25 @@
 """Choosing among arms with no tree: the regret of a rule, and flat Monte-Carlo search."""
 
+import dataclasses
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
+from jaxai.core.agent import View
 from jaxai.core.component import Component
 from jaxai.core.environment import Environment, State
+from jaxai.core.episode import Agents
 from jaxai.core.errors import InputError, require_count, require_within
 from jaxai.core.execution import loops, prng
 from jaxai.core.execution.batches import spread
 from jaxai.search.evaluators import Evaluator, PriorsAndValue, Rollouts
-from jaxai.search.planner import Planner, SearchResult, plan_batch, require_part
-from jaxai.search.policies import Edges, Policy, best_action, fewest_visits
+from jaxai.search.planner import Planner, SearchResult, own_part, plan_batch, require_part
+from jaxai.search.policies import Edges, Policy, Scores, best_action, fewest_visits, highest_value
+from jaxai.search.transforms.drawn_controls import Widening
 from jaxai.search.tree_search.agent import MCTS, MOST_SIMULATIONS
 
 _CHOICE, _PAYOUT = range(2)
@@ -26,6 +32,9 @@ class FlatMonteCarlo(Planner):
     policy: Policy = fewest_visits
     evaluator: Evaluator | PriorsAndValue = Rollouts()
     discount: float = 1.0
+    _: dataclasses.KW_ONLY
+    widening: Widening | None = None
+    others: Agents | None = None
 
     def __post_init__(self) -> None:
         require_part("policy", self.policy)
@@ -39,10 +48,23 @@ class FlatMonteCarlo(Planner):
     ) -> SearchResult:
         return self._as_tree_search().plan(env, key, state, wanted)
 
+    def _plan_for(
+        self, env: Environment, key: PRNGKeyArray, view: View, wanted: ArrayLike
+    ) -> SearchResult:
+        if type(self).plan is not FlatMonteCarlo.plan:
+            return super()._plan_for(env, key, view, wanted)
+        return self._as_tree_search()._plan_for(env, key, view, wanted)
+
     def _as_tree_search(self) -> MCTS:
         """A tree with room for its root alone is a bandit over the first moves."""
-        parts = (self.num_simulations, self.policy, self.evaluator)
-        return MCTS(*parts, discount=self.discount, capacity=1)
+        parts = (self.num_simulations, self.policy, self.evaluator, _highest_mean)
+        named: Any = {"widening": own_part(self, "widening"), "others": own_part(self, "others")}
+        return MCTS(*parts, discount=self.discount, capacity=1, **named)
+
+
+def _highest_mean(edges: Edges, key: PRNGKeyArray) -> Scores:
+    """Given `highest_value` itself, a decoupled search would sample from its visits."""
+    return highest_value(edges, key)
 
 
 def flat_monte_carlo(
@@ -54,15 +76,16 @@ def flat_monte_carlo(
     policy: Policy = FlatMonteCarlo.policy,
     evaluator: Evaluator | PriorsAndValue = FlatMonteCarlo.evaluator,
     discount: float = 1.0,
+    widening: Widening | None = None,
+    others: Agents | None = None,
 ) -> SearchResult:
     """Average the evaluator's returns after each first move, and choose the highest mean.
 
     By default the moves take turns. A bandit rule such as `UCB1()`, as the `policy`, favours the
     promising ones. The other arguments are those of `mcts`.
     """
-    return plan_batch(
-        env, key, states, FlatMonteCarlo(num_simulations, policy, evaluator, discount)
-    )
+    parts = (num_simulations, policy, evaluator, discount)
+    return plan_batch(env, key, states, FlatMonteCarlo(*parts, widening=widening, others=others))
 
 
 class _Trial(Component):

@@ -1,7 +1,7 @@
-"""How a search picks its actions: a tree policy or Gumbel's rule, within what the solver allows."""
+"""How a search picks its actions: by a tree policy, among those that its other parts allow."""
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +10,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, UInt32
 from jaxai.core.environment import Environment
 from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read
+from jaxai.search.evaluators import rescaled
 from jaxai.search.policies import (
     Edges,
     Policy,
@@ -19,11 +20,17 @@ from jaxai.search.policies import (
     normalised,
     top_action,
 )
+from jaxai.search.transforms.drawn_controls import DrawnControls
+from jaxai.search.transforms.joint_actions import JointActions
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import gumbel, solver
 from jaxai.search.tree_search.gumbel import Gumbel
+from jaxai.search.tree_search.statistics import decoupled, rave
+from jaxai.search.tree_search.statistics.decoupled import RegretMatching
+from jaxai.search.tree_search.statistics.rave import RAVE
 
 Index = Int[Array, ""]
+TreePolicy = Policy | Gumbel | RAVE | RegretMatching
 
 
 @jax.tree_util.register_dataclass
@@ -33,7 +40,7 @@ class ActionSelection:
 
     env: Environment
     key: PRNGKeyArray
-    tree_policy: Policy | Gumbel
+    tree_policy: TreePolicy
     budget: Index
     earlier_visits: Int[Array, " actions"]
     perturbed_logits: Scores | None
@@ -45,7 +52,7 @@ class ActionSelection:
         cls,
         env: Environment,
         key: PRNGKeyArray,
-        rule: Policy | Gumbel,
+        rule: TreePolicy,
         normalise: bool,
         noise: RootNoise | None,
         tree: Tree,
@@ -75,19 +82,35 @@ class ActionSelection:
         self, tree: Tree, node: Index, edges: Edges, key: PRNGKeyArray, bits: UInt32[Array, ""]
     ) -> Index:
         """Return the action to take at a node on the way down. `bits` breaks ties."""
-        rule, edges = self.tree_policy, self.as_scored(tree, node, edges)
+        rule: Any = self.tree_policy
+        if isinstance(self.env, JointActions):
+            edges = self._with_noise(node, edges)
+            return decoupled.choose(self.env, rule, tree, node, edges, key, self.normalise)
+        if isinstance(rule, RAVE):
+            counts = rave.known(tree, node)
+            seen = rave.blended(rule, tree, node, edges)._replace(visits=counts)
+            edges = self.as_scored(tree, node, seen)._replace(visits=edges.visits)
+            return top_action(rave.scores(rule, edges, counts), edges.legal, bits)
+        edges = self.as_scored(tree, node, edges)
         if not isinstance(rule, Gumbel):
             return best_action(rule, edges, key, bits, explores=True)
         return top_action(gumbel.below_root(rule, edges, _estimate(tree, node)), edges.legal, bits)
 
     def as_scored(self, tree: Tree, node: Index, edges: Edges) -> Edges:
         """Return a node's statistics as the tree policy is given them."""
-        if self.noise is not None:
-            share = jnp.where(node == Tree.ROOT, self.noise.fraction, 0.0)
-            edges = edges._replace(priors=edges.priors + share * (self.noise.shares - edges.priors))
+        edges = self._with_noise(node, edges)
         if self.normalise:
             edges = normalised(edges, _estimate(tree, node))
+        if isinstance(self.env, DrawnControls):
+            drawn = self.env.widening.drawn(edges.visits.sum())
+            edges = edges._replace(legal=edges.legal & drawn, priors=rescaled(edges.priors, drawn))
         return self._allowed(tree, node, edges)
+
+    def _with_noise(self, node: Index, edges: Edges) -> Edges:
+        if self.noise is None:
+            return edges
+        share = jnp.where(node == Tree.ROOT, self.noise.fraction, 0.0)
+        return edges._replace(priors=edges.priors + share * (self.noise.shares - edges.priors))
 
     def conclusion(
         self, tree: Tree, final_choice: Policy
@@ -99,6 +122,8 @@ class ActionSelection:
             most = jnp.where(root.legal, root.visits - self.earlier_visits, 0).max()
             policy = gumbel.improved_policy(rule, root, _estimate(tree, Tree.ROOT))
             return self._halving_choice(rule, tree, most, bits), policy
+        if isinstance(rule, RAVE):  # which leaves most actions with a visit or two
+            root = rave.blended(rule, tree, Tree.ROOT, root)
         counts = jnp.where(root.legal, root.visits, 0)
         weights = jnp.where(counts.any(), counts, jnp.where(root.legal, root.priors, 0))
         policy = weights / jnp.maximum(weights.sum(), jnp.finfo(jnp.float32).tiny)

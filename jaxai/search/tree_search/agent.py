@@ -1,50 +1,54 @@
 """Monte-Carlo tree search as an agent."""
 
 import dataclasses
-import functools
+import warnings
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray
 
-from jaxai.core import pytrees
-from jaxai.core.agent import Memory, View
+from jaxai.core import episode
+from jaxai.core.agent import Memory, RandomAgent, View
 from jaxai.core.environment import Action, Environment, State
+from jaxai.core.episode import Agents
 from jaxai.core.errors import InputError, quote, require_count, require_within
-from jaxai.core.execution import loops, prng
-from jaxai.core.execution.tables import read
+from jaxai.core.execution import prng
+from jaxai.core.features import Features
 from jaxai.core.libraries import calls
 from jaxai.core.rollout import Episodes
 from jaxai.core.traces.reasons import Reasons
 from jaxai.search import scale
-from jaxai.search.evaluators import Evaluator, PriorsAndValue, Rollouts, evaluate
-from jaxai.search.faults import BAD_PRIORS, Faults
+from jaxai.search.evaluators import Evaluator, PriorsAndValue, Rollouts
+from jaxai.search.faults import BAD_PRIORS
 from jaxai.search.planner import (
     Planner,
     SearchResult,
+    own_part,
+    own_row,
     reasons_of,
+    require_model,
     require_part,
-    require_turns,
-    with_faults,
 )
 from jaxai.search.policies import (
     UCB1,
     Dirichlet,
     EpsilonGreedy,
     Policy,
-    RootNoise,
     Softmax,
     Temperature,
     highest_value,
 )
+from jaxai.search.transforms import joint_actions
+from jaxai.search.transforms.drawn_controls import Widening
+from jaxai.search.transforms.one_seat import OneSeat
 from jaxai.search.tree import Tree
-from jaxai.search.tree_search import clock, leaf_batches, nodes, phases, virtual_loss
-from jaxai.search.tree_search.action_selection import ActionSelection
-from jaxai.search.tree_search.chance import Chance
+from jaxai.search.tree_search import clock, conflicts, nodes, phases, running
+from jaxai.search.tree_search.action_selection import TreePolicy
 from jaxai.search.tree_search.gumbel import Gumbel
-from jaxai.search.tree_search.nodes import GrowingTree
-from jaxai.search.tree_search.reuse import graft
+from jaxai.search.tree_search.statistics.decoupled import RegretMatching
+from jaxai.search.tree_search.statistics.rave import RAVE
 
 # Past this a float32 mean stops taking in new returns.
 MOST_SIMULATIONS = 1 << 24
@@ -52,6 +56,12 @@ MOST_SIMULATIONS = 1 << 24
 _USUAL_SIMULATIONS = 1024
 _MOST_LEAVES = 1024
 _TIMED_AGENT_NODES = 4096
+_OPTIONAL: tuple[tuple[str, Any, str], ...] = (
+    ("root_noise", Dirichlet, "a Dirichlet"),
+    ("normalise", bool, "True or False"),
+    ("transpositions", bool, "True or False"),
+    ("widening", Widening, "a search.Widening()"),
+)
 
 
 class MCTS(Planner):
@@ -61,7 +71,7 @@ class MCTS(Planner):
     """
 
     num_simulations: int | Int[Array, ""] | None = None
-    tree_policy: Policy | Gumbel = UCB1()
+    tree_policy: TreePolicy = UCB1()
     evaluator: Evaluator | PriorsAndValue = Rollouts()
     final_choice: Policy = highest_value
     discount: float = 1.0
@@ -75,11 +85,14 @@ class MCTS(Planner):
     leaves: int = 1
     normalise: bool = False
     root_noise: Dirichlet | None = None
+    transpositions: bool = False
+    widening: Widening | None = None
+    others: Agents | None = None
 
     def __post_init__(self) -> None:
         vars(self)["evaluator"] = calls.adopted(self.evaluator)
         self._require_rules_to_agree()
-        require_part("tree_policy", self.tree_policy, Gumbel)
+        require_part("tree_policy", self.tree_policy, Gumbel, RAVE, RegretMatching)
         require_part("evaluator", self.evaluator)
         require_part("final_choice", self.final_choice)
         require_within("discount", self.discount, 0, 1)
@@ -92,12 +105,10 @@ class MCTS(Planner):
         self._settle_budget()
 
     def _require_rules_to_agree(self) -> None:
-        if type(self) is MCTS:  # a subclass may have its own fields of these names
-            if not isinstance(self.root_noise, Dirichlet | None):
-                raise InputError(f"root_noise must be a Dirichlet, not {quote(self.root_noise)}.")
-            if not isinstance(self.normalise, bool):
-                raise InputError(f"normalise must be True or False, not {quote(self.normalise)}.")
-        ignores_priors = type(self.tree_policy) in (UCB1, EpsilonGreedy, Softmax, Gumbel)
+        for name, kind, wanted in _OPTIONAL:
+            if not isinstance(value := own_part(self, name), kind | None):
+                raise InputError(f"{name} must be {wanted}, not {quote(value)}.")
+        ignores_priors = type(self.tree_policy) in (UCB1, EpsilonGreedy, Softmax, Gumbel, RAVE)
         if isinstance(self.root_noise, Dirichlet) and ignores_priors:
             raise InputError("root_noise changes the priors that PUCT reads. Use that, or drop it.")
         if isinstance(self.tree_policy, Gumbel) and isinstance(self.final_choice, Temperature):
@@ -126,30 +137,23 @@ class MCTS(Planner):
         vars(self)["num_simulations"] = int(budget) if self.capacity is None else np.int32(budget)
 
     def require_fit(self, env: Environment) -> None:
-        require_turns("MCTS", env, sees_all=False)
-        if self.solver and (env.stochastic or env.hidden_information):
-            raise InputError(
-                f"The solver can't prove anything in {env.name}, which has chance or hidden "
-                "information. Leave it off."
+        require_model("MCTS", env, sees_all=False)
+        others, alone = own_part(self, "others"), _plans_alone(self, env)
+        conflicts.require_fit(env, _options(self), self.reuse, others is not None, alone)
+        if alone:
+            episode.listed(env, _others(self))
+        if alone and others is None and env.num_players > 1:
+            warnings.warn(
+                f"{env.name} has {joint_actions.obstacle(env)}. So each player plans alone, and "
+                "takes the others to play as its rollouts do. Set `others` to say who plays them.",
+                stacklevel=1,
             )
-        if self.reuse and env.hidden_information:
-            raise InputError(
-                f"Finding a subtree would use what {env.name} hides. Search afresh for each move."
-            )
-        if self.leaves > 1 and env.hidden_information:
-            raise InputError(
-                f"In {env.name}, each simulation needs a sampled world of its own for its whole "
-                "path. Leave `leaves` at 1, and search several states at once."
-            )
-        nodes.require_room(env, capacity_of(self), trees=1)
+        require_room(self, env, trees=1)
 
     def init(self, env: Environment, key: PRNGKeyArray) -> Memory:
         """Refuse a game that can't be searched. With `reuse`, the memory is a tree."""
         self.require_fit(env)
-        if not self.reuse:
-            return ()
-        start = pytrees.strongly_typed(env.init(key))
-        return _root(env, key, start, self).replace(size=jnp.int32(0), chosen=jnp.int32(Tree.NONE))
+        return running.empty_tree(env, key, _options(self)) if self.reuse else ()
 
     def act(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
@@ -157,7 +161,7 @@ class MCTS(Planner):
         if not self.reuse:
             return super().act(env, key, view, memory)
         result = self.plan(env, prng.as_key(key), view.state, view.to_move, memory)
-        return result.action, result.tree
+        return own_row(env, result, view.player).action, result.tree
 
     def explain_action(
         self, env: Environment, key: PRNGKeyArray, view: View, memory: Memory
@@ -166,7 +170,8 @@ class MCTS(Planner):
             return {}
         if not self.reuse:
             return super().explain_action(env, key, view, memory)
-        return reasons_of(env, self.plan(env, prng.as_key(key), view.state, view.to_move, memory))
+        result = self.plan(env, prng.as_key(key), view.state, view.to_move, memory)
+        return reasons_of(env, own_row(env, result, view.player))
 
     def _why_illegal(self) -> str | None:
         # A subclass may choose its moves in another way.
@@ -189,138 +194,71 @@ class MCTS(Planner):
         wanted: ArrayLike,
         earlier: Tree | None = None,
     ) -> SearchResult:
-        env, agent, state = pytrees.strongly_typed((env, self, state))
-        started = None if agent.seconds is None else clock.now(prng.bits(key) > 0)
-        playing = ~env.done(state)
-        budget = jnp.where(playing & wanted, jnp.int32(agent.num_simulations), 0)
-        if env.hidden_information:
-            world = env.sample_world(env.observe(state), prng.subkey(key, 0, phases.ROOT_WORLD))
-            state = pytrees.where(playing, pytrees.strongly_typed(world), state)
-        noise = drawn_noise(agent, key, env.legal(state))
-        if earlier is None and started is None:
-            return loops.run(_search_afresh, env, key, state, agent, budget, noise, state=state)
-        tree = _root(env, key, state, agent)
-        if earlier is not None:
-            capacity = capacity_of(agent)
-            tree = graft(earlier, tree, jnp.maximum(capacity - budget, -(-capacity // 2)))
-        search = _prepare(env, key, tree, agent, budget, noise)
+        if not _plans_alone(self, env):
+            return running.plan(env, key, state, _options(self), wanted, earlier)
+        seats = jnp.arange(env.num_players, dtype=jnp.int32)
+        rows = jax.vmap(lambda seat: self._plan_alone(env, key, state, wanted, seat))(seats)
+        return rows.replace(faults=jax.tree.map(jnp.any, rows.faults))
 
-        def grow(tree: GrowingTree, first: Array, last: Array) -> tuple[GrowingTree, Array]:
-            last = jnp.minimum(last, budget)
-            tree = loops.run(
-                functools.partial(_grow, search, agent), tree, first, last, state=state
-            )
-            # The count is always met, but reading it makes the clock wait for the work.
-            unfinished = (last < budget) & (tree.edges().visits.sum() > 0)
-            return tree, unfinished & phases.is_open(env, tree)
+    def _plan_for(
+        self, env: Environment, key: PRNGKeyArray, view: View, wanted: ArrayLike
+    ) -> SearchResult:
+        if _plans_alone(self, env) and type(self).plan is MCTS.plan:
+            return self._plan_alone(env, key, view.state, wanted, view.player)
+        return super()._plan_for(env, key, view, wanted)
 
-        growing = _begin(search, agent, tree, fresh=earlier is None)
-        if started is None:
-            growing, _ = grow(growing, jnp.int32(0), budget)
-        else:
-            growing = clock.while_time_allows(grow, growing, started, jnp.float32(agent.seconds))
-        return _conclude(search, growing.plain(), agent)
+    def _plan_alone(
+        self, env: Environment, key: PRNGKeyArray, state: State, wanted: ArrayLike, seat: Array
+    ) -> SearchResult:
+        options, key = _options(self), prng.subkey(key, seat, phases.SEAT)
+        words = jax.random.key_data(prng.subkey(key, 0, phases.SEAT))
+        game = OneSeat(env, _others(self), jnp.int32(seat), words)
+        if (widening := options.widening) is not None:
+            options = options.replace(widening=widening.replace(agent=game.agent(widening.agent)))
+        start = game.from_inner(state)
+        found = running.plan(game, key, start, running.for_game(game, options), wanted, None)
+        return game.result(found, start)
 
 
-def drawn_noise(agent: MCTS, key: PRNGKeyArray, legal: Array) -> RootNoise | None:
-    """Return any noise for a search's root. A kernel couldn't draw it, so it is drawn ahead."""
-    noise = agent.root_noise
-    return (
-        noise.drawn(prng.subkey(key, 0, phases.NOISE), legal)
-        if isinstance(noise, Dirichlet)
-        else None
-    )
+def _options(agent: MCTS) -> running.Options:
+    values = {
+        field.name: getattr(agent, field.name) for field in dataclasses.fields(running.Options)
+    }
+    settled: dict[str, Any] = {
+        "capacity": _capacity(agent),
+        "keep_tree": agent.keep_tree or agent.reuse,
+        "transpositions": bool(own_part(agent, "transpositions")),
+    }
+    parts = {name: own_part(agent, name) for name in ("widening", "root_noise")}
+    return running.Options(**values | settled | parts)
 
 
-def capacity_of(agent: MCTS) -> int:
-    """Return the most nodes in one of an agent's trees."""
+def _capacity(agent: MCTS) -> int:
     if agent.capacity is not None:
         return int(agent.capacity)
     assert isinstance(agent.num_simulations, int)
     return agent.num_simulations * (2 if agent.reuse else 1) + 1
 
 
-def _search_afresh(
-    env: Environment,
-    key: PRNGKeyArray,
-    state: State,
-    agent: MCTS,
-    budget: Array,
-    noise: RootNoise | None,
-) -> SearchResult:
-    tree = _root(env, key, state, agent)
-    search = _prepare(env, key, tree, agent, budget, noise)
-    growing = _grow(search, agent, _begin(search, agent, tree, fresh=True), jnp.int32(0), budget)
-    return _conclude(search, growing.plain(), agent)
+def _plans_alone(agent: MCTS, env: Environment) -> bool:
+    """Return whether each player of a simultaneous game gets a search of its own."""
+    given = own_part(agent, "others") is not None
+    return env.simultaneous and (given or joint_actions.obstacle(env) is not None)
 
 
-def _begin(search: phases.Search, agent: MCTS, tree: Tree, fresh: bool) -> GrowingTree:
-    growing = phases.begin(search, tree, fresh)
-    return growing.replace(pending=jnp.zeros_like(tree.visits)) if agent.leaves > 1 else growing
+def _others(agent: MCTS) -> Agents:
+    if (given := own_part(agent, "others")) is not None:
+        return given
+    return agent.evaluator.agent if isinstance(agent.evaluator, Rollouts) else RandomAgent()
 
 
-def _grow(
-    search: phases.Search, agent: MCTS, tree: GrowingTree, first: Array, last: Array
-) -> GrowingTree:
-    if agent.leaves > 1:
-        form = leaf_batches if leaf_batches.suits(search, tree, agent.leaves) else virtual_loss
-        return form.grow(search, tree, first, last, agent.leaves)
-    return phases.grow(search, tree, first, last)
-
-
-def _root(env: Environment, key: PRNGKeyArray, state: State, agent: MCTS) -> Tree:
-    key, discount = prng.subkey(key, 0, phases.ROOT_VALUE), jnp.float32(agent.discount)
-    priors, *_ = jax.eval_shape(lambda: evaluate(env, key, state, agent.evaluator, discount))
-    needed = {
-        ("priors",): priors is not None,
-        ("sibling", "outcome_hashes"): env.stochastic or env.hidden_information,
-        ("trials",): env.hidden_information,
-        ("estimates",): isinstance(agent.tree_policy, Gumbel) or agent.normalise,
-        ("solved", "exact_returns"): agent.solver,
-    }
-    extras = {name for names, wanted in needed.items() if wanted for name in names}
-    tree = nodes.rooted_at(env, state, capacity_of(agent), extras)
-    if type(agent.evaluator) is not Rollouts:
-        tree = tree.replace(faults=Faults.none())
-    if not extras & {"priors", "estimates"}:
-        return tree
-    root = nodes.Leaf(state, read(tree.rewards, Tree.ROOT), jnp.int32(Tree.ROOT))
-    return phases.keep(env, tree, root, evaluate(env, key, state, agent.evaluator, discount), True)
-
-
-def _prepare(
-    env: Environment,
-    key: PRNGKeyArray,
-    tree: Tree,
-    agent: MCTS,
-    budget: Array,
-    noise: RootNoise | None,
-) -> phases.Search:
-    own_key = prng.subkey(key, 0, phases.ACTION_SELECTION)
-    selection = ActionSelection.of(
-        env, own_key, agent.tree_policy, agent.normalise, noise, tree, budget
-    )
-    discount = jnp.float32(agent.discount)
-    luck = prng.subkey(key, 0, phases.CHANCE)
-    chance = Chance(env, luck, agent.max_outcomes) if env.stochastic else None
-    stops_early = agent.solver or agent.seconds is not None
-    count = agent.num_simulations
-    usual_count = count if isinstance(count, int) and not stops_early else None
-    parts = (selection, agent.evaluator, discount, chance, agent.max_outcomes, usual_count)
-    return phases.Search(env, key, *parts)
-
-
-def _conclude(search: phases.Search, tree: Tree, agent: MCTS) -> SearchResult:
-    root = tree.edges()
-    action, policy = search.selection.conclusion(tree, agent.final_choice)
-    chosen = jnp.where(root.legal.any(), action, Tree.NONE)
-    result = SearchResult(
-        action=chosen,
-        value=read(root.values, action),
-        visits=root.visits,
-        values=root.values,
-        policy=policy,
-        solved=jnp.zeros_like(root.legal) if tree.solved is None else read(tree.solved, Tree.ROOT),
-        tree=tree.replace(chosen=jnp.int32(chosen)) if agent.keep_tree or agent.reuse else None,
-    )
-    return with_faults(result, tree.faults)
+def require_room(agent: MCTS, env: Environment, trees: int) -> None:
+    """Refuse so many of an agent's trees, if they wouldn't fit on a device."""
+    options = _options(agent)
+    actions, tables = len(env.actions), 2 * isinstance(agent.tree_policy, RAVE)
+    if isinstance(env.actions, Features):
+        actions = (options.widening or Widening()).max_actions
+    elif env.simultaneous and not _plans_alone(agent, env):
+        actions, tables = actions**env.num_players, env.num_players
+    tables += env.num_players * options.transpositions
+    nodes.require_room(env, options.capacity, trees, actions * (5 + tables))

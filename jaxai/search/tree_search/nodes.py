@@ -107,15 +107,25 @@ def rooted_at(env: Environment, state: State, capacity: int, extras: set[str]) -
     def table(*shape: int, dtype: jnp.dtype | type = jnp.int32) -> Array:
         return jnp.zeros((capacity + 1, *shape), dtype)
 
-    actions = len(env.actions)
-    optional = {
-        "priors": table(actions, dtype=jnp.float32),
-        "sibling": table() + Tree.NONE,
-        "outcome_hashes": table(2, dtype=jnp.uint32),
-        "trials": table(actions),
-        "estimates": table(dtype=jnp.float32),
-        "solved": table(actions, dtype=bool),
-        "exact_returns": table(env.num_players, dtype=jnp.float32) + jnp.nan,
+    actions, players = len(env.actions), env.num_players
+    own_actions = round(actions ** (1 / players))  # if these are joint ones
+    optional: dict[str, tuple[tuple[int, ...], type, float]] = {  # a row's shape, type and value
+        "priors": ((actions,), jnp.float32, 0),
+        "sibling": ((), jnp.int32, Tree.NONE),
+        "outcome_hashes": ((2,), jnp.uint32, 0),
+        "trials": ((actions,), jnp.int32, 0),
+        "estimates": ((), jnp.float32, 0),
+        "solved": ((actions,), bool, 0),
+        "exact_returns": ((players,), jnp.float32, jnp.nan),
+        "payoffs": ((actions, players), jnp.float32, 0),
+        "regrets": ((players, own_actions), jnp.float32, 0),
+        "strategies": ((players, own_actions), jnp.float32, 0),
+        "amaf_visits": ((actions,), jnp.int32, 0),
+        "amaf_values": ((actions,), jnp.float32, 0),
+    }
+    tables: dict[str, Any] = {
+        name: jnp.full((capacity + 1, *shape), value, dtype) if name in extras else None
+        for name, (shape, dtype, value) in optional.items()
     }
     empty = Tree(
         size=jnp.int32(1),
@@ -128,7 +138,7 @@ def rooted_at(env: Environment, state: State, capacity: int, extras: set[str]) -
         rewards=table(env.num_players, dtype=jnp.float32),
         states=jax.tree.map(lambda leaf: table(*leaf.shape, dtype=leaf.dtype), state),
         faults=None,
-        **{name: blank if name in extras else None for name, blank in optional.items()},
+        **tables,
     )
     none = jnp.int32(Tree.NONE)
     root = Leaf(state, jnp.zeros(env.num_players, jnp.float32), jnp.int32(Tree.ROOT))
@@ -199,10 +209,10 @@ def chain_ends(links: Int[Array, " nodes"]) -> Int[Array, " nodes"]:
     return jax.lax.fori_loop(0, len(links).bit_length(), lambda _, reach: reach[reach], links)
 
 
-def require_room(env: Environment, capacity: int, trees: int) -> None:
-    """Refuse trees that wouldn't fit in half of a device's memory."""
+def require_room(env: Environment, capacity: int, trees: int, entries: int | None = None) -> None:
+    """Refuse trees that wouldn't fit in half of a device's memory. A node has so many `entries`."""
     state = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(one_state(env)))
-    node = state + 4 * (5 * len(env.actions) + 2 * env.num_players + 7)
+    node = state + 4 * ((entries or 5 * len(env.actions)) + 2 * env.num_players + 7)
     holder = f"{trees} tree(s) of {capacity:,} nodes, with room to work on them,"
     others = ", or fewer at once, or leave keep_tree off" * (trees > 1)
     require_memory(2 * trees * capacity * node, holder, f"Ask for smaller trees{others}")

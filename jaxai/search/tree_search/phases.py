@@ -4,7 +4,7 @@ All of it is written for one tree. A loop that writes to the tree asks `any_item
 so that `vmap` never selects over a tree. A feature that is off leaves no trace in the program.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,8 @@ from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, UInt32
 from jaxai.core.environment import Environment
 from jaxai.core.execution import loops, packing, prng
 from jaxai.core.execution.tables import read, read_before_writing, write
-from jaxai.search.evaluators import Evaluator, Priors, PriorsAndValue, Returns, evaluate
+from jaxai.search import evaluators
+from jaxai.search.evaluators import Evaluator, Played, Priors, PriorsAndValue, Returns, Rollouts
 from jaxai.search.faults import Faults
 from jaxai.search.tree import Tree
 from jaxai.search.tree_search import exits, information_sets, nodes, paths, solver
@@ -22,9 +23,10 @@ from jaxai.search.tree_search.action_selection import ActionSelection
 from jaxai.search.tree_search.chance import Chance, Drawn
 from jaxai.search.tree_search.nodes import AnyTree, Edge, GrowingTree, Leaf
 from jaxai.search.tree_search.paths import Path
+from jaxai.search.tree_search.statistics import decoupled, graph, rave
 
 SELECTION, SIMULATION, ROOT_VALUE, ACTION_SELECTION, CHANCE, ROOT_WORLD, ROUND, _START = range(8)
-NOISE = 9
+NOISE, CONTROLS, SEAT = 9, 10, 11
 
 Judgement = tuple[Priors, Returns, Faults]
 
@@ -46,7 +48,8 @@ def begin(search: Search, start: Tree, fresh: bool) -> GrowingTree:
     """Add the tables that shorten the phases on this device. A `fresh` tree has only a root."""
     tree, (rows, actions) = GrowingTree.of(start), start.children.shape
     levels = loops.levels_a_turn(rows - 1, actions) if rows * actions < 2**31 else 1
-    if levels == 1:
+    # With these tables, a node's update needs the one below it to be done.
+    if levels == 1 or tree.regrets is not None or tree.amaf_visits is not None:
         return tree
     tree = paths.with_ancestors(tree, levels, fresh)
     if tree.sibling is not None or tree.solved is not None:  # the next edge can't be known ahead
@@ -69,11 +72,16 @@ def grow(
             tree, edge, leaf = information_sets.reach_leaf(
                 env, path_key, tree, selection, root_action, search.max_outcomes, wanted
             )
+        elif isinstance(tree, graph.Graph):
+            tree, edge, leaf = graph.reach_leaf(
+                env, path_key, tree, selection, root_action, search.discount, count, wanted
+            )
         else:
             edge, drawn = select(search, path_key, tree, root_action)
             tree, leaf = expand(search, tree, edge, drawn, wanted)
-        tree, returns = simulate(search, prng.subkey(key, count, SIMULATION), tree, leaf, wanted)
-        tree = backpropagate(search, path_key, tree, edge, leaf, returns, wanted)
+        play_key = prng.subkey(key, count, SIMULATION)
+        tree, returns, played = simulate(search, play_key, tree, leaf, wanted)
+        tree = backpropagate(search, path_key, tree, edge, leaf, returns, wanted, played=played)
         return count + 1, (count + 1 < last) & is_open(env, tree), tree
 
     start = (first, (first < last) & is_open(env, tree), tree)
@@ -142,10 +150,18 @@ def step_along(
 
 def simulate(
     search: Search, key: PRNGKeyArray, tree: GrowingTree, leaf: Leaf, wanted: ArrayLike
-) -> tuple[GrowingTree, Returns]:
-    """Simulation: estimate the return from the leaf on."""
-    judgement = evaluate(search.env, key, leaf.state, search.evaluator, search.discount)
-    return keep(search.env, tree, leaf, judgement, wanted), judgement[1]
+) -> tuple[GrowingTree, Returns, Played | None]:
+    """Simulation: estimate the return from the leaf on. For RAVE, note a rollout's moves too."""
+    env, evaluator, played = search.env, search.evaluator, None
+    if tree.amaf_visits is not None:
+        played = jnp.zeros((env.num_players, len(env.actions)), bool)
+    if played is not None and type(evaluator) is Rollouts:
+        returns, played = evaluators.play_out(
+            evaluator, env, key, leaf.state, search.discount, played
+        )
+        return keep(env, tree, leaf, (None, returns, Faults.none()), wanted), returns, played
+    judgement = evaluators.evaluate(env, key, leaf.state, evaluator, search.discount)
+    return keep(env, tree, leaf, judgement, wanted), judgement[1], played
 
 
 def keep(
@@ -174,14 +190,19 @@ def backpropagate(
     returns: Returns,
     wanted: Bool[Array, ""],
     counted: Bool[Array, ""] | bool = True,
+    played: Played | None = None,
 ) -> GrowingTree:
     """Backpropagation: count a visit on each edge up to the root, and extend its mean return.
 
     It also takes back a virtual loss, which is all that it does for a leaf that isn't `counted`.
     """
+    env: Any = search.env
     selection, discount = search.selection, search.discount
+    if isinstance(tree, graph.Graph):
+        return graph.backpropagate(env, tree, edge, leaf, returns, discount, wanted)
 
-    def record(tree: GrowingTree, path: Path, below: Returns) -> tuple[GrowingTree, Returns]:
+    def record(tree: GrowingTree, path: Path, carried: Any) -> tuple[GrowingTree, Any]:
+        below, played = carried
         factors = discount if tree.discounts is None else read(tree.discounts, path.nodes)
         returns, above = paths.returns_along(below, read(tree.rewards, path.nodes), factors)
         own = paths.own_share(returns, read(tree.player, path.nodes))
@@ -194,12 +215,17 @@ def backpropagate(
             mean = jnp.where(counted & is_open, mean, old)
             tree = tree.replace(pending=write(tree.pending, read(tree.pending, *path) - 1, *path))
         tree = tree.replace(visits=visits, values=write(tree.values, mean, *path))
-        return exits.renewed(key, tree, selection, path), above
+        if tree.payoffs is not None:
+            tree = decoupled.record(tree, path, returns)
+        if tree.regrets is not None:  # a return would hold the moves that were made to explore
+            tree, value = decoupled.match_regrets(env, tree, path.nodes)
+            above = read(tree.rewards, path.nodes) + discount * value
+        if played is not None:
+            tree, played = rave.record(tree, path, own, played)
+        return exits.renewed(key, tree, selection, path), (above, played)
 
     tree = paths.extended(tree, edge, leaf.row)
     if tree.exact_returns is not None:
         returns = solver.proven_or(tree, edge.child, returns)
-    tree = paths.climb(tree, edge, wanted, record, leaf.rewards + discount * returns)
-    return (
-        tree if tree.exact_returns is None else solver.prove(search.env, tree, leaf.row, discount)
-    )
+    tree = paths.climb(tree, edge, wanted, record, (leaf.rewards + discount * returns, played))
+    return tree if tree.exact_returns is None else solver.prove(env, tree, leaf.row, discount)

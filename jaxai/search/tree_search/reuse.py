@@ -20,7 +20,8 @@ def graft(earlier: Tree, fresh: Tree, most_kept: Int[Array, ""]) -> Tree:
     faults = fresh.faults
     if faults is not None and earlier.faults is not None:
         faults = faults.joined(earlier.faults)
-    earlier, fresh = earlier.replace(faults=None, chosen=None), fresh.replace(faults=None)
+    earlier = earlier.replace(faults=None, chosen=None, actions=())
+    fresh = fresh.replace(faults=None)
     if not same_structure(earlier, fresh):
         raise InputError("The tree to reuse is from another kind of search. Use the same options.")
     rows = jnp.arange(len(earlier.parent), dtype=jnp.int32)

@@ -29,15 +29,15 @@ POKER = {"kuhn_poker", "leduc_poker"}
 HIDDEN = {"bridge", *POKER}
 LARGE = {"cartpole", "connect_four", "hex", "othello"}
 
-NOT_SEARCHED = CONTINUOUS | SIMULTANEOUS
+NO_TURNS = CONTINUOUS | SIMULTANEOUS
 MISFITS = {
-    "mcts": NOT_SEARCHED,
-    "flat_monte_carlo": NOT_SEARCHED,
-    "minimax": NOT_SEARCHED | CHANCE | HIDDEN,
-    "expectimax": NOT_SEARCHED | HIDDEN,
-    "sparse_sampling": NOT_SEARCHED | HIDDEN,
-    "hindsight": NOT_SEARCHED,
-    "value_iteration": NOT_SEARCHED | HIDDEN | LARGE,
+    "mcts": {"heist"},
+    "flat_monte_carlo": {"heist"},
+    "minimax": NO_TURNS | CHANCE | HIDDEN,
+    "expectimax": NO_TURNS | HIDDEN,
+    "sparse_sampling": NO_TURNS | HIDDEN,
+    "hindsight": NO_TURNS,
+    "value_iteration": NO_TURNS | HIDDEN | LARGE,
     "cfr": set(envs.names()) - POKER,
     "connect_four_zero": set(envs.names()) - {"connect_four"},
 }

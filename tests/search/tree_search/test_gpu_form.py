@@ -8,7 +8,7 @@ from jax.tree_util import Partial
 
 from jaxai import RandomAgent, envs, rollout, search
 from jaxai.core.execution import loops
-from jaxai.search.tree_search import virtual_loss
+from jaxai.search.tree_search.parallel import virtual_loss
 from tests.games import Corridor, Walker, random_game, random_lottery
 
 KEY = jax.random.key(0)

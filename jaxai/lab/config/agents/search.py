@@ -110,7 +110,11 @@ _BANDIT_RULES = {
     "softmax": _section(search.Softmax),
     "fewest_visits": PlainRule,
 }
-TREE_POLICIES = _BANDIT_RULES | {"gumbel": _section(search.Gumbel)}
+TREE_POLICIES = _BANDIT_RULES | {
+    "gumbel": _section(search.Gumbel),
+    "rave": _section(search.RAVE),
+    "regret_matching": _section(search.RegretMatching),
+}
 _PLAYOUT: Any = {"agent": (AnyAgent, default_kind("random")), "max_steps": (_Natural | None, None)}
 EVALUATORS = {"rollouts": _section(search.Rollouts, **_PLAYOUT), "saved": SavedEvaluator}
 
@@ -123,6 +127,10 @@ AnyFinalChoice = Annotated[
 AnyNoise = Annotated[Part, one_of({"dirichlet": _section(search.Dirichlet)}, default="dirichlet")]
 AnyEvaluator = Annotated[Part, one_of(EVALUATORS, OwnEvaluator, default="rollouts")]
 
+_WIDENING = _section(search.Widening, agent=_PLAYOUT["agent"])
+AnyWidening = Annotated[Part, one_of({"widening": _WIDENING}, default="widening")]
+_ANY_WORLD: Any = {"widening": (AnyWidening | None, None), "others": (AnyAgent | None, None)}
+
 _ROLLOUTS, _OPTIONAL = (AnyEvaluator, default_kind("rollouts")), (AnyEvaluator | None, None)
 _MINIMAX = _section(search.Minimax, "Minimax with alpha-beta pruning.", evaluator=_OPTIONAL)
 KINDS: dict[str, type[Part]] = {
@@ -134,6 +142,7 @@ KINDS: dict[str, type[Part]] = {
         evaluator=_ROLLOUTS,
         final_choice=(AnyFinalChoice, default_kind("highest_value")),
         root_noise=(AnyNoise | None, None),
+        **_ANY_WORLD,
     ),
     "flat_monte_carlo": _section(
         search.FlatMonteCarlo,
@@ -141,6 +150,7 @@ KINDS: dict[str, type[Part]] = {
         num_simulations=(_Natural, search.FlatMonteCarlo.num_simulations),
         policy=(AnyBanditRule, default_kind("fewest_visits")),
         evaluator=_ROLLOUTS,
+        **_ANY_WORLD,
     ),
     "minimax": _MINIMAX,
     "expectimax": _section(

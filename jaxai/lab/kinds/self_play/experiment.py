@@ -32,6 +32,8 @@ from jaxai.lab.reports.blocks import Section, Table
 from jaxai.lab.reports.statistics import Row
 from jaxai.lab.runs.experiment import Experiment, Job, Outcome, estimates_of
 from jaxai.lab.runs.folder import RunFolder
+from jaxai.learn.self_play import SIMULTANEOUS_SIMULATIONS
+from jaxai.search.transforms.joint_actions import obstacle
 
 MOST_ITERATIONS = 1_000_000
 MOST_OPPONENTS = 16
@@ -85,6 +87,16 @@ class SelfPlay(Experiment):
     _method: learn.SelfPlay
     _opponent: Agent
     _others: dict[str, Agent]
+
+    @pydantic.field_validator("search", "player", mode="before")
+    @classmethod
+    def _defaults_for_game(cls, keys: Any, info: pydantic.ValidationInfo) -> Any:
+        """Where all move at once, the usual defaults give a player whose moves can be foreseen."""
+        env = getattr(info.data.get("environment"), "built", None)
+        if not (env and env.simultaneous and isinstance(keys, dict)) or obstacle(env):
+            return keys
+        sampling = {"tree_policy": "regret_matching", "final_choice": "highest_value"}
+        return {"num_simulations": SIMULTANEOUS_SIMULATIONS} | sampling | keys
 
     @pydantic.model_validator(mode="after")
     def _parts_fit(self) -> Self:

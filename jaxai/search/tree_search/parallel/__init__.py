@@ -1,0 +1,1 @@
+"""Several leaves of one tree at a time."""
