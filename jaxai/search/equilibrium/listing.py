@@ -20,11 +20,12 @@ from jaxai.core.environment import (
     Environment,
     State,
     draws_on_key,
+    one_state,
     overrides,
     require_environment,
 )
 from jaxai.core.errors import InputError, require_count
-from jaxai.core.execution import prng
+from jaxai.core.execution import devices, prng
 from jaxai.core.external.environment import require_jax_rules
 from jaxai.core.features import Features
 from jaxai.search.equilibrium.histories import NONE, Histories, step_name
@@ -35,6 +36,7 @@ MAX_HISTORIES = 1_000_000
 _ROWS_AT_ONCE, _ENTRIES_AT_ONCE = 2048, 1 << 21
 _ZERO_SUM_TOLERANCE = 1e-5  # of all that was paid on the way
 _KEPT_TREES = 2
+_COPIES = 4  # of a level's states and views, while it is listed
 
 
 class GameTree(NamedTuple):
@@ -103,6 +105,8 @@ class _Listing:
     def __init__(self, env: Environment, limit: int) -> None:
         self.env, self.limit, self.count = env, limit, 0
         self.deals, self.width = lists.checked_deals(env), lists.outcome_count(env)
+        self.state_bytes = sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(one_state(env)))
+        self.view_bytes, self.memory = 0, devices.device_bytes() * jax.local_device_count()
         self.levels: list[Histories] = []
         self.numbers: dict[bytes, int] = {}  # of the information states
         self.views: list[tuple[np.ndarray, ...]] = []
@@ -141,14 +145,13 @@ class _Listing:
         none, zeros = np.full(size, NONE), np.zeros((size, 2))
         histories = Histories(states, none, actions, places if size > 1 else none)
         level = _Level(histories, odds, zeros.astype(int), zeros, zeros[:, 0])
-        return take(level, ~self._map(_look, 1, states)[0])
+        over = [found[0] for _, found in _pieces(_look, self.env, 1, states)]
+        return take(level, ~_joined(over))
 
     def _next(self, level: _Level, start: int) -> _Level:
         """Return the next level, and note the games that end on the way."""
-        _, players, seen, legal = self._map(_look, 1, level.histories.states)
+        players, seen, legal = self._views(level.histories.states)
         self._require_a_choice(players, seen, legal, start)
-        # Each move has at least one outcome, so too large a tree is refused before it grows.
-        self._count(int(legal.sum(2).prod(1).sum()))
         offsets = self._identify(level, start, players, seen, legal)
         allowed = legal[:, 0, :, None] & legal[:, 1, None] if self.env.simultaneous else legal[:, 0]
         rows, *columns = np.nonzero(allowed)
@@ -173,12 +176,28 @@ class _Listing:
         self._end(take(new, over))
         return take(new, ~over)
 
+    def _views(self, states: State) -> list[np.ndarray]:
+        """Return who moves in each state, what they see, and their legal actions."""
+        pieces = []
+        for _, (_, players, seen, legal) in _pieces(_look, self.env, 1, states):
+            self.view_bytes += seen.nbytes + legal.nbytes
+            # Each move has at least one outcome, so too large a tree is refused before it grows.
+            self._count(int(legal.sum(2).prod(1).sum()))
+            pieces.append([players, seen, legal])
+        return _joined(pieces)
+
     def _count(self, more: int) -> None:
         self.count += more
         if self.count > self.limit:
             raise InputError(
                 f"It has over {self.limit:,} histories within {len(self.levels)} moves. Make the "
                 "game smaller, raise max_histories, or search it with mcts."
+            )
+        if _COPIES * (self.count * self.state_bytes + self.view_bytes) > self.memory:
+            raise InputError(
+                f"Its histories within {len(self.levels)} moves need over {self.memory / 1e9:.1f} "
+                "GB of memory. Make the game, its state or its observation smaller, or search it "
+                "with mcts."
             )
 
     def _require_a_choice(
@@ -266,9 +285,6 @@ class _Listing:
         pairs, payoffs = np.stack(np.divmod(codes, len(self.lengths))), np.bincount(groups, won)
         tree = (self.parents, self.lengths[self.parents], sequences)
         return SequenceForm(players, observations, legal, *tree, pairs, payoffs)
-
-    def _map(self, function: Callable[..., Any], width: int, *rows: PyTree) -> Any:
-        return _joined([found for _, found in _pieces(function, self.env, width, *rows)])
 
     def _describe(self, row: Any, *step: Any) -> str:
         last = [step_name(self.env, *step)] if step else []

@@ -1,11 +1,14 @@
 """Games and arguments for which a figure would mislead."""
 
+import tracemalloc
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from jaxai import Environment, Features, InputError, RandomAgent, envs, search
+from jaxai.core.execution import devices
 from jaxai.envs.cards.poker import KuhnPoker, LeducPoker
 from tests.search.equilibrium import games
 
@@ -39,6 +42,35 @@ def forgetful(self, state):
 def one_wrong_place(odds, state, action):
     here = (state.cards == jnp.array([5, 4])).all() & (state.raises[0] == 2) & (action == 1)
     return jnp.where(here & (state.public_card < 0), jnp.array([0.5, 0.5, 0, 0, 0, 0]), odds)
+
+
+class Wide(Environment):
+    """Has 32 ** n histories of n moves. Its state and its observation may be padded."""
+
+    padding: int = 0
+    width: int = 1
+
+    actions = tuple(map(str, range(32)))
+    num_players, max_steps = 2, 4
+
+    @property
+    def features(self):
+        return Features(*(f"x{number}" for number in range(self.width)))
+
+    def init(self, key):
+        return jnp.ones(1 + self.padding, int)
+
+    def transition(self, state, action, key):
+        return state * 32 + action, jnp.zeros(2)
+
+    def done(self, state):
+        return jnp.bool_(False)
+
+    def player(self, state):
+        return jnp.int32(0)
+
+    def observe(self, state):
+        return jnp.full(self.width, state[0], float)
 
 
 CASES = {
@@ -110,6 +142,25 @@ def test_the_limit_counts_every_history():
     assert len(search.cfr(env, 0, max_histories=54).players) == 12
     with pytest.raises(InputError, match="over 53 histories"):
         search.cfr(env, 0, max_histories=53)
+
+
+def test_too_large_a_game_is_refused_before_its_last_level_is_observed():
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="over 40,000 histories within 4 moves"):
+            search.cfr(Wide(width=512), 0, max_histories=40_000)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 32**3 * 512 * 4  # the observations after three moves
+
+
+@pytest.mark.parametrize("env", [Wide(padding=255), Wide(width=8192)])
+def test_a_game_that_memory_cannot_hold_is_refused(env, monkeypatch):
+    # 32 ** 3 states of 1 KB come to 34 MB, and so do the 32 ** 2 observations of 32 KB before them.
+    monkeypatch.setattr(devices, "device_bytes", lambda: 30_000_000 // jax.local_device_count())
+    with pytest.raises(InputError, match=r"within 3 moves need over .* GB of memory\. Make"):
+        search.cfr(env, 0)
 
 
 @slow
