@@ -67,12 +67,14 @@ class PgxBoard(PgxGame):
         return "\n".join([*lines, letters, self.status(state)])
 
     def status(self, state: State) -> str:
-        """Return who is to move. pgx draws the colours' ids at random, so it names both."""
+        """Return who is to move or has won, by colour and by id, since pgx draws the ids."""
         colour, player = self.colour(state), int(self.player(state))
         if not self.done(state):
             return f"{self.colours[colour]} (player {player}) to move."
-        first, second = (player + colour) % 2, (player + colour + 1) % 2
-        return f"Game over. {self.colours[0]} is player {first}, {self.colours[1]} player {second}."
+        if not (rewards := np.asarray(state.rewards)).any():
+            return "Game over. It is a draw."
+        winner = int(rewards.argmax())
+        return f"Game over. {self.colours[(colour + player + winner) % 2]} (player {winner}) wins."
 
     def paint_frame(self, state: State, axes: Any) -> None:
         """Add the coordinates and the title to a board whose bottom left cell is at (0, 0)."""

@@ -225,3 +225,15 @@ def test_traces_and_replays_name_the_moves():
     strips = {strip.name: strip.texts for strip in replay.strips if strip.player == 0}
     assert strips.keys() == {"move", "visits", "value"}
     assert all(re.match(r"([a-e][1-5]){2}", texts[-1]) for texts in strips.values())
+
+
+@pytest.mark.slow
+def test_a_finished_board_tells_mate_from_stalemate():
+    game = wrapped()
+    white = int(game.player(game.parse("start")))
+    for position, result in {
+        "f2f3/e7e5/g2g4/d8h4": f"Black (player {1 - white}) wins.",
+        "7k/6Q1/6K1/8/8/8/8/8 b - - 0 1": f"White (player {white}) wins.",
+        "7k/5Q2/6K1/8/8/8/8/8 b - - 0 1": "It is a draw.",
+    }.items():
+        assert game.draw(game.parse(position)).endswith(f"Game over. {result}")

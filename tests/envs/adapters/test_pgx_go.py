@@ -61,12 +61,11 @@ def test_points_are_read_in_any_case_and_indices_still_are(game):
     assert plots.state(game, state).axes[0].get_title() == lines[-1]
 
 
-def test_a_finished_board_says_who_had_which_colour(game):
+def test_a_finished_board_names_the_winner_by_colour_and_id(game):
     black = int(game.player(game.parse("start")))
-    for position in ("pass/pass", "D4/pass/pass"):
-        assert f"Black is player {black}, White player {1 - black}" in game.draw(
-            game.parse(position)
-        )
+    # On an empty board White wins by komi, and a lone stone owns all 81 points.
+    assert game.draw(game.parse("pass/pass")).endswith(f"White (player {1 - black}) wins.")
+    assert game.draw(game.parse("D4/pass/pass")).endswith(f"Black (player {black}) wins.")
 
 
 @pytest.mark.parametrize(
