@@ -3,7 +3,7 @@ title: How much a best response wins in Kuhn poker
 description: >-
   Each agent meets the opponent that wins most from it. Hindsight optimization and ISMCTS take all
   hidden cards to be equally likely, whatever has been bet, and they never mix their moves on purpose.
-  So more budget makes them no harder to exploit. CFR+ tends to an equilibrium.
+  So no budget brings them near an equilibrium. CFR+ tends to one.
 seed: 0
 
 environment: kuhn_poker
