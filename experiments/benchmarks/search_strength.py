@@ -59,10 +59,11 @@ def equal_simulations() -> None:
         alike = plain.replace(final_choice=search.most_visits)
         results["Plain UCT against OpenSpiel's"] = against_openspiel(game, plain)
         results["The same, choosing by visits as OpenSpiel does"] = against_openspiel(game, alike)
-    _print_scores(f"At {SIMULATIONS} simulations", results)
+    print_scores(f"At {SIMULATIONS} simulations", results)
 
 
-def _print_scores(title: str, results: dict[str, Any]) -> None:
+def print_scores(title: str, results: dict[str, Any]) -> None:
+    """Print a table of duels."""
     rows = [
         [name, r["games"], f"{r['score']:.1%}", f"{r['score_low']:.1%} to {r['score_high']:.1%}"]
         for name, r in results.items()
@@ -140,7 +141,7 @@ def leaves() -> None:
         *(matches.RandomOpening(a, 2) for a in agents)
     )
     name = f"{many} simulations at {LEAVES} leaves, against {few} at 1"
-    _print_scores(f"The last network, at {SECONDS_A_MOVE * 1000:.0f} ms a move", {name: duel})
+    print_scores(f"The last network, at {SECONDS_A_MOVE * 1000:.0f} ms a move", {name: duel})
 
 
 PARTS = {part.__name__: part for part in (equal_simulations, solved, leaves)}

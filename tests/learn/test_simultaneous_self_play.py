@@ -3,8 +3,13 @@ import numpy as np
 import pytest
 
 import jaxai
+from experiments.benchmarks.search_games.simultaneous_rules import (
+    BIASED,
+    BIASED_EQUILIBRIUM,
+    Goofspiel,
+    Matrix,
+)
 from jaxai import InputError, learn, search
-from tests.search.simultaneous_games import BIASED, BIASED_EQUILIBRIUM, Goofspiel, Matrix
 
 KEY = jax.random.key(0)
 
@@ -40,7 +45,9 @@ def test_a_gumbel_search_of_ones_own_is_refused():
 
 @pytest.mark.slow
 def test_a_config_needs_only_the_game(command, tmp_path):
-    (tmp_path / "rules.py").write_text("from tests.search.simultaneous_games import Goofspiel\n")
+    (tmp_path / "rules.py").write_text(
+        "from experiments.benchmarks.search_games.simultaneous_rules import Goofspiel\n"
+    )
     (tmp_path / "own.yaml").write_text(
         "kind: self_play\nenvironment: rules.py:Goofspiel\niterations: 2\nparallel_games: 8\n"
         "steps: 4\nopponent: random\ncheck_episodes: 8\ntest_episodes: 8\n"

@@ -114,6 +114,8 @@ def one_of(
         if reference := own_code.split(kind):
             resolved = f"{origin.find(reference[0])}:{reference[1]}"
             return own.model_validate(content | {"kind": resolved}, context=origin)
+        if "saved" in kinds and kind.endswith(".safetensors"):
+            raise fault(f"That is a file, so write {{kind: saved, file: {kind}}}.")
         prefix, colon, _ = kind.partition(":")
         if (name := f"{prefix}:NAME" if colon else kind) not in kinds:
             require_known("There is no kind", [*kinds, "file.py:Name"], kind)

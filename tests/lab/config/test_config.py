@@ -30,6 +30,11 @@ def test_shipped_configs_are_valid_and_survive_being_resolved(name, tmp_path):
     assert load(tmp_path, text=yaml_text(resolved)).resolved() == resolved
 
 
+def test_a_file_in_place_of_a_kind_gets_the_remedy(tmp_path):
+    with pytest.raises(InputError, match=r"write \{kind: saved, file: mine.safetensors\}"):
+        load(tmp_path, "agents.random=mine.safetensors")
+
+
 def test_overrides_reach_any_depth_and_touch_nothing_else(tmp_path):
     experiment = load(
         tmp_path,

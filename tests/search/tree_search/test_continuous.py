@@ -6,10 +6,32 @@ import numpy as np
 import pytest
 
 import jaxai
-from jaxai import Feature, Features, InputError, RandomAgent, envs, search
-from tests.search.simultaneous_games import Putt
+from jaxai import Feature, Features, InputError, RandomAgent, envs, learn, search
 
 KEY = jax.random.key(0)
+
+
+class Putt(jaxai.Environment):
+    """Two strokes along a line. The end pays less the farther it is from the hole."""
+
+    hole: float = 1.5
+
+    actions = Features(Feature("stroke", -1, 1))
+    features = Features("place", "strokes")
+    max_steps = 2
+
+    def init(self, key):
+        return jnp.zeros(2)
+
+    def transition(self, state, action, key):
+        after = state + jnp.array([action[0], 1])
+        return after, jnp.where(self.done(after), -abs(after[0] - self.hole), 0)[None]
+
+    def done(self, state):
+        return state[1] >= 2
+
+    def observe(self, state):
+        return state
 
 
 class Steady(jaxai.Agent):
@@ -116,6 +138,13 @@ def test_the_other_parts_go_with_it(options, as_on_a_gpu):
     with as_on_a_gpu():
         played = jaxai.rollout(Putt(), KEY, search.MCTS(256, **options), 16)
     assert played.returns.mean() > -0.3  # random play averages -1.5
+
+
+@pytest.mark.slow
+def test_a_planner_is_distilled_into_rules():
+    teacher = search.MCTS(512, search.UCB1(0.5))
+    tree = learn.distill(Putt(), KEY, teacher, 8, rounds=2, episodes=64).tree
+    assert jaxai.rollout(Putt(), KEY, tree, 1).returns.item() > -0.15  # random play averages -1.5
 
 
 @pytest.mark.slow

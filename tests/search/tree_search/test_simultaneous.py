@@ -1,38 +1,26 @@
 """Decoupled search, against linear programs on matrices and on OpenSpiel's Goofspiel."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy.optimize import linprog
 
 import jaxai
-from jaxai import Features, InputError, RandomAgent, envs, search
-from tests.marks import Peer
-from tests.search.simultaneous_games import (
+from experiments.benchmarks.search_games.simultaneous_rules import (
     BIASED,
     BIASED_EQUILIBRIUM,
     Goofspiel,
-    ListedGoofspiel,
     Matrix,
+    game_value,
+    openspiel_payoffs,
 )
+from jaxai import Features, InputError, RandomAgent, envs, search
 
-pyspiel = Peer("pyspiel")
 KEY, MATCHING = jax.random.key(0), search.RegretMatching()
 
 
 def starts(game, count):
     return jax.vmap(game.init)(jax.random.split(KEY, count))
-
-
-def game_value(table):
-    """The most that the row player can be sure of."""
-    rows, columns = np.shape(table)
-    beaten = np.column_stack([-np.transpose(table), np.ones(columns)])
-    total, bounds = [[1] * rows + [0]], [(0, 1)] * rows + [(None, None)]
-    return -linprog([0] * rows + [-1], beaten, np.zeros(columns), total, [1], bounds).fun
 
 
 def test_regret_matching_solves_biased_rock_paper_scissors():
@@ -106,18 +94,13 @@ def test_flat_monte_carlo_takes_the_highest_means():
     assert (result.action == np.array([2, 0, 1])).all()
 
 
-@functools.cache
-def openspiel_value(order, history):
-    """Player 0's value after some joint bids and, where the prizes are shuffled, their draws."""
-    state = pyspiel.load_game(f"goofspiel(num_cards=4,points_order={order})").new_initial_state()
-    for step in history:
-        state.apply_actions(list(step)) if isinstance(step, tuple) else state.apply_action(step)
-    if state.is_terminal():
-        return state.returns()[0]
-    if state.is_chance_node():
-        return sum(p * openspiel_value(order, (*history, a)) for a, p in state.chance_outcomes())
-    own, theirs = map(state.legal_actions, (0, 1))
-    return game_value([[openspiel_value(order, (*history, (a, b))) for b in theirs] for a in own])
+class ListedGoofspiel(Goofspiel):
+    shuffled: bool = True
+
+    def outcomes(self, state, action):
+        prizes = jnp.arange(self.cards, dtype=jnp.int32)
+        odds = jnp.where(state.prizes.any(), state.prizes, prizes == 0)
+        return *jax.vmap(self._after, (None, None, 0))(state, action, prizes), odds / odds.sum()
 
 
 @pytest.mark.slow
@@ -131,13 +114,14 @@ def openspiel_value(order, history):
     ],
 )
 def test_goofspiel_has_openspiels_values(game, order, first):
-    table = [[openspiel_value(order, (*first, (a, b))) for b in range(4)] for a in range(4)]
+    pytest.importorskip("pyspiel")
+    table = openspiel_payoffs(order, first)
     result = search.mcts(
         game, KEY, game.init(KEY), 500_000, tree_policy=MATCHING, capacity=8192, keep_tree=True
     )
     np.testing.assert_allclose(result.tree.payoffs[0, :, 0].reshape(4, 4), table, atol=0.05)
     np.testing.assert_allclose(result.value, 0, atol=0.02)
-    assert (result.policy[0] @ np.array(table)).min() > -0.02
+    assert (result.policy[0] @ table).min() > -0.02
 
 
 @pytest.mark.slow

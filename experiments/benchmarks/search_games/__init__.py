@@ -1,0 +1,1 @@
+"""Searches beyond turns and named actions, and statistics shared between nodes."""
