@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from experiments.benchmarks.search_games.simultaneous_rules import Goofspiel
 from jaxai import InputError, envs, search
 from jaxai.search.planner import plan_batch
 from tests.games import END, Corridor, ListedLottery, Lottery, Tug, lottery, random_game, table_game
@@ -140,6 +141,9 @@ def test_a_full_tree_goes_on_counting():
         np.testing.assert_array_equal(parent[children[children >= 0]], nodes)
 
 
+MATCHING = {"tree_policy": search.RegretMatching()}
+
+
 def is_loop_over_trees(notes, trees):
     """It lies in no other loop, and makes a turn for each of a device's trees or groups."""
     turns = re.search(r'known_trip_count":\{"n":"(\d+)', notes)
@@ -148,15 +152,27 @@ def is_loop_over_trees(notes, trees):
 
 @needs_kernel
 @pytest.mark.parametrize(
-    ("lockstep", "trees"), [("", 6), ("", 32), ("1", 6)], ids=["kernel", "groups", "lockstep"]
+    ("lockstep", "trees", "options"),
+    [
+        ("", 6, {}),
+        ("", 32, {}),
+        ("1", 6, {}),
+        *(
+            pytest.param(lockstep, 6, options, marks=pytest.mark.slow)
+            for lockstep in ("", "1")
+            for options in [{"transpositions": True}, {"tree_policy": search.RAVE()}, MATCHING]
+        ),
+    ],
 )
 @pytest.mark.optimised
-def test_a_simulation_touches_no_whole_table(lockstep, trees, monkeypatch):
+def test_a_simulation_touches_no_whole_table(lockstep, trees, options, monkeypatch):
     """So its cost follows the depth. Only the code that runs once a tree may fill or copy one."""
     monkeypatch.setenv("JAXAI_LOCKSTEP", lockstep)
-    game, budget = envs.make("connect_four"), 1234 + len(lockstep)
-    states = envs.stack([game.init(KEY)] * trees)
-    program = jax.jit(lambda: search.mcts(game, KEY, states, budget)).lower().compile().as_text()
+    game = envs.make("hex", size=7) if options else envs.make("connect_four")
+    game = Goofspiel(8) if options is MATCHING else game
+    states, budget = envs.stack([game.init(KEY)] * trees), 1234 + len(lockstep)
+    call = jax.jit(lambda: search.mcts(game, KEY, states, budget, **options))
+    program = call.lower().compile().as_text()
     assert ("xla_cpu_small_call" in program) or lockstep
     table = rf"= \w+\[(?:\d+,)*{budget + 2}[\],]"
     heads = re.findall(r"body=(%[\w.-]+)(.*)", program)

@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
 from jaxai.core.component import Component
 from jaxai.core.errors import require_within
-from jaxai.core.execution import prng
+from jaxai.core.execution import loops, prng
 from jaxai.core.execution.tables import read, write
 from jaxai.search.evaluators import Returns, rescaled
 from jaxai.search.planner import SearchResult
@@ -105,16 +105,19 @@ def record(tree: AnyTree, path: Path, returns: Float[Array, "*levels players"]) 
 def match_regrets(game: JointActions, tree: AnyTree, node: Array) -> tuple[AnyTree, Returns]:
     """Update each player's regrets in turn. Also return the node's value under its strategies."""
     assert tree.regrets is not None and tree.strategies is not None
-    edges, payoffs = tree.edges(node), _filled_payoffs(tree, node)
+    tables = tree.regrets, tree.strategies
+    edges, payoffs, before, old = loops.barrier(  # so that the tables can be written in place
+        lambda: (tree.edges(node), _filled_payoffs(tree, node), *(read(t, node) for t in tables)),
+        node >= 0,
+    )
     own = [_own_edges(game, edges, payoffs, player) for player in range(game.num_players)]
-    regrets = list(read(tree.regrets, node))
+    regrets = list(before)
     strategies = list(map(_matched, regrets, own))
     for player, mine in enumerate(own):
         values = _against(game, payoffs, strategies, player)
         gains = values - (strategies[player] * values).sum()
         regrets[player] = jnp.where(mine.legal, jnp.maximum(regrets[player] + gains, 0), 0.0)
         strategies[player] = _matched(regrets[player], mine)
-    old = read(tree.strategies, node)
     average = old + 3 / (edges.trials + 2) * (jnp.stack(strategies) - old)  # weights of n squared
     tree = tree.replace(
         regrets=write(tree.regrets, jnp.stack(regrets), node),

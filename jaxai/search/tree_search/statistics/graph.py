@@ -133,8 +133,16 @@ def reach_leaf(
     (graph, edge, _), step = lax.while_loop(lambda now: loops.any_item(now[0].going), cross, start)
     graph, leaf = nodes.attach(env, graph, edge, step, wanted)
     bucket = jnp.where(leaf.row == spare, spare, _bucket(env, graph, leaf.state))
-    chain = write(graph.chain, read_before_writing(graph.buckets, bucket), leaf.row)
-    return graph.replace(chain=chain, buckets=write(graph.buckets, leaf.row, bucket)), edge, leaf
+    return _filed(graph, leaf.row, bucket), edge, leaf
+
+
+def _filed(graph: Graph, node: Index, bucket: Index) -> Graph:
+    """Put a node at the head of a bucket's list."""
+    # The write takes its place from the read, and so comes after it.
+    at, head = loops.barrier(lambda: (bucket, read(graph.buckets, bucket)), bucket >= 0)
+    return graph.replace(
+        chain=write(graph.chain, head, node), buckets=write(graph.buckets, node, at)
+    )
 
 
 def backpropagate(
@@ -173,7 +181,7 @@ def backpropagate(
 
 def _refreshed(env: Environment, graph: Graph, node: Index, discount: ArrayLike) -> Graph:
     """Bring a node's values up to date with its children's."""
-    children, visits = read(graph.children, node), read(graph.visits, node)
+    children, visits = read_before_writing((graph.children, graph.visits), node)
     linked, rows = children >= 0, jnp.maximum(children, 0)
     below = jnp.where(linked[:, None], read(graph.returns, rows), 0.0)
     payoffs = jnp.where(visits[:, None] > 0, read(graph.paid, node) + discount * below, 0.0)
