@@ -27,7 +27,7 @@ _BENCHMARKS = (
     *("search", "search_features", "own_games plain", "own_games pgx_games"),
     *("search_strength leaves", "search_strength solved", "fuzzy", "trees", "worlds"),
     *("large_batches bitboards puct gumbel", "large_batches uct cartpole"),
-    *("search_games speed", "poker speed"),
+    "search_games speed cfr",
     *("evolution full_length time_to_solution", "evolution neat forager"),
     *("design archive_speed", "design arms_race cast"),
     *("alphazero learned_model", "alphazero large_networks mistakes"),

@@ -9,7 +9,6 @@ BENCHMARKS = (
     "own_games",
     "search_strength",
     "search_games",
-    "poker",
     "alphazero",
     "fuzzy",
     "fuzzy_fitting",

@@ -1,5 +1,6 @@
 """Pictures of how a search reached its choice."""
 
+import heapq
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ from jaxai.search import Tree
 
 _MOST_NODES = 1500
 _LEAST_LABELLED_SHARE = 0.025
-_MOST_LABELS = 24
+_MOST_LABELS, _LETTERS_ACROSS = 24, 80
 _MOST_LINES = len(COLOURS)
 
 
@@ -25,7 +26,8 @@ def search_tree(env: Environment, tree: Tree | Mapping[str, Tree]) -> Figure:
     """Return a picture of one tree from a search with `keep_tree=True`, or of several by name.
 
     A node's size shows its share of the search, and its colour the mean return of the move into
-    it, for the player who made that move. A large tree is cut to its 1,500 largest nodes.
+    it, for the player who made that move. A large tree is cut to its 1,500 largest nodes. With
+    transpositions, each node is drawn once, under its most visited edge.
     """
     trees = jax.device_get(list(tree.values()) if isinstance(tree, Mapping) else [tree])
     names = [f"{label(name)}: " for name in tree] if isinstance(tree, Mapping) else [""]
@@ -38,12 +40,35 @@ def search_tree(env: Environment, tree: Tree | Mapping[str, Tree]) -> Figure:
     if tried.min() < 0 < tried.max() or env.num_players > 1:
         colours = {"cmap": LOSS_TO_WIN, "norm": CenteredNorm(halfrange=max(abs(tried).max(), 1e-6))}
     for axes, name, one in zip(panels, names, trees, strict=True):
-        dots = _draw_tree(axes, env, one, colours)
-        axes.set_title(f"{name}{one.size:,} nodes")
+        dots = _draw_tree(axes, env, _spanning_tree(one) if _is_graph(one) else one, colours)
+        note = ", each under its most visited edge" * _is_graph(one)
+        axes.set_title(f"{name}{one.size:,} nodes{note}")
     panels[0].set_ylabel("Moves ahead")
     panels[0].invert_yaxis()
-    figure.colorbar(dots, ax=panels, label="Mean return for the player who moved", shrink=0.8)
+    who = "the player who moved" if trees[0].payoffs is None else "player 0"
+    figure.colorbar(dots, ax=panels, label=f"Mean return for {who}", shrink=0.8)
     return figure
+
+
+def _is_graph(tree: Tree) -> bool:
+    return bool((tree.children[: tree.size] >= 0).sum() >= tree.size)
+
+
+def _spanning_tree(graph: Tree) -> Tree:
+    """Take the most visited edge to a new node in turn, and number the nodes in that order."""
+    rows: dict[int, int] = {}
+    edges, waiting = [], [(0, Tree.ROOT, Tree.NONE, Tree.NONE)]
+    while waiting:
+        _, node, *edge = heapq.heappop(waiting)
+        if node not in rows:
+            rows[node] = len(rows)
+            edges.append(edge)
+            for action in np.flatnonzero(graph.children[node] >= 0).tolist():
+                visits, child = int(graph.visits[node, action]), int(graph.children[node, action])
+                heapq.heappush(waiting, (-visits, child, rows[node], action))
+    order, (parent, action) = np.array(list(rows)), np.array(edges).T
+    tables = {"visits": graph.visits, "values": graph.values, "states": graph.states}
+    return graph.replace(parent=parent, action=action, **jax.tree.map(lambda t: t[order], tables))
 
 
 def _draw_tree(axes: Axes, env: Environment, tree: Tree, colours: dict[str, Any]) -> Any:
@@ -62,10 +87,16 @@ def _draw_tree(axes: Axes, env: Environment, tree: Tree, colours: dict[str, Any]
     # An action with several outcomes is named once, at the largest.
     largest = {(parent[n], action[n]): n for n in below[np.argsort(share[below], kind="stable")]}
     large = [node for node in largest.values() if share[node] >= _LEAST_LABELLED_SHARE]
+    letter = np.ptp(x) / _LETTERS_ACROSS
+    taken: list[tuple[float, float, float]] = []
     for node in sorted(large, key=lambda node: -share[node])[:_MOST_LABELS]:
         offset = (3 + 10 * share[node] ** 0.5, 3)
         text = label(tree.names(env, parent[node])[action[node]])
-        axes.annotate(text, points[node], xytext=offset, textcoords="offset points", fontsize=9)
+        left, depth = points[node]
+        right = left + letter * len(text)
+        if not any(depth == level and left < end and start < right for level, start, end in taken):
+            taken.append((depth, left, right))
+            axes.annotate(text, points[node], xytext=offset, textcoords="offset points", fontsize=9)
     axes.set_xticks([])
     axes.margins(y=0.08)
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))

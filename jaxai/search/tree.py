@@ -126,7 +126,10 @@ class Tree(Component):
         return depths
 
     def main_line(self) -> list[int]:
-        """Return the moves that the search expects: the most visited action at each node."""
+        """Return the moves that the search expects: the most visited action at each node.
+
+        They are indices into `names`, which in a decoupled search are those of joint actions.
+        """
         self._require_one()
         tree, node, line, seen = jax.device_get(self), Tree.ROOT, [], set()
         while node >= 0 and node not in seen and tree.visits[node].any():
@@ -151,6 +154,7 @@ class Tree(Component):
         tree = jax.device_get(self)
         chosen = Tree.NONE if tree.chosen is None else int(tree.chosen)
         lines = [f"{tree.visits[Tree.ROOT].sum()} simulations, {tree.size} nodes"]
+        alone = tree.rewards.shape[-1] < env.num_players
 
         def tried(node: int, level: int) -> list[tuple[int, int, int]]:
             order = np.argsort(-tree.visits[node], kind="stable")[::-1]
@@ -161,9 +165,10 @@ class Tree(Component):
         while pending:
             node, action, level = pending.pop()
             outcomes, name = tree.outcomes(node, action), tree.names(env, node)[action]
+            who = "the planner" if alone else f"player {tree.player[node]}"
             lines.append(
                 f"{'    ' * level}{name}: {tree.visits[node, action]} visits, "
-                f"{tree.values[node, action]:+.3f} for player {tree.player[node]}"
+                f"{tree.values[node, action]:+.3f} for {who}"
                 + ("" if tree.priors is None else f", prior {tree.priors[node, action]:.2f}")
                 + f", {len(outcomes)} outcomes" * (len(outcomes) > 1)
                 + ", proven" * bool(tree.solved is not None and tree.solved[node, action])

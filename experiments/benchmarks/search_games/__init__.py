@@ -1,1 +1,1 @@
-"""Searches beyond turns and named actions, and statistics shared between nodes."""
+"""Searches for simultaneous, continuous and poker games, and statistics shared between nodes."""

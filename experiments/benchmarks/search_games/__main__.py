@@ -1,8 +1,8 @@
-"""Simultaneous moves, continuous controls, RAVE and graph search. Name parts to run only those."""
+"""Simultaneous moves, continuous controls, RAVE, graphs and poker. Name parts to run only those."""
 
 import jaxai
 from experiments.benchmarks import timing
-from experiments.benchmarks.search_games import continuous, sharing, simultaneous
+from experiments.benchmarks.search_games import continuous, poker, sharing, simultaneous
 
 if __name__ == "__main__":
     jaxai.use_all_cores()
@@ -15,6 +15,9 @@ if __name__ == "__main__":
         "rave": sharing.rave,
         "graphs": sharing.graphs,
         "convergence": sharing.convergence,
+        "cfr": poker.speed,
+        "sampling_bias": poker.bias,
+        "ismcts": poker.budgets,
     }
     for part in timing.chosen(parts):
         part()

@@ -10,8 +10,8 @@ from jaxai import RandomAgent, envs, search
 from jaxai.lab.catalogue import find_config
 from jaxai.lab.loading import load_config
 
-ENEMIES, STEPS, EPISODES = 4, 200, 192
-SIMULATIONS, HELD_STEPS, ROLLOUT_STEPS = 64, 24, 8
+ENEMIES, STEPS, EPISODES = 4, 200, 768
+SIMULATIONS, HELD_STEPS, ROLLOUT_STEPS, SCALE = 64, 24, 8, 4.0
 
 
 def space_fist() -> None:
@@ -28,15 +28,13 @@ def space_fist() -> None:
         f"The {n} machine": a for n, a in machines.items()
     }
     rows = [[name, with_interval(returns(agent), ".2f"), ""] for name, agent in plain.items()]
-    for scale in (1.0, 4.0):
-        options = {
-            "evaluator": search.Rollouts(max_steps=ROLLOUT_STEPS),
-            "widening": search.Widening(repeat=HELD_STEPS, scale=scale),
-            "others": others,
-        }
-        flat, tree = (
-            returns(kind(SIMULATIONS, **options)) for kind in (search.FlatMonteCarlo, search.MCTS)
-        )
-        cells = [with_interval(one, ".2f") for one in (flat, tree, tree - flat)]
-        rows += [[f"Flat, scale {scale:g}", cells[0], ""], [f"MCTS, scale {scale:g}", *cells[1:]]]
+    options = {
+        "evaluator": search.Rollouts(max_steps=ROLLOUT_STEPS),
+        "widening": search.Widening(repeat=HELD_STEPS, scale=SCALE),
+        "others": others,
+    }
+    flat = returns(search.FlatMonteCarlo(SIMULATIONS, **options))
+    tree = returns(search.MCTS(SIMULATIONS, **options))
+    cells = [with_interval(one, ".2f") for one in (flat, tree, tree - flat)]
+    rows += [["Flat Monte Carlo", cells[0], ""], ["MCTS", *cells[1:]]]
     timing.print_table(["Enemy", "Return", "Less flat Monte Carlo's"], rows)

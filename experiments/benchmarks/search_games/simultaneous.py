@@ -51,8 +51,10 @@ def goofspiel() -> None:
         timing.print_table(["Simulations", "Largest error of 16 payoffs", "Of the value"], rows)
     match = matches.Match(rules.Goofspiel(8), key, GAMES)
     matching, ucb = (search.MCTS(256, policy) for policy in POLICIES.values())
+    greedy = ucb.replace(final_choice=search.most_visits)
     results = {
         "UCB1 against regret matching": match.duel(ucb, matching),
+        "The same, playing its most visited": match.duel(greedy, matching),
         "UCB1 against random play": match.duel(ucb, RandomAgent()),
         "Regret matching against random play": match.duel(matching, RandomAgent()),
     }

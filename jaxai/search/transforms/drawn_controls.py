@@ -31,7 +31,7 @@ class Widening(Component):
     Attributes:
         agent: Who draws them. By default they are uniform within their ranges.
         noise: Another agent's first draw is its own choice. Later ones get normal noise, with this
-            share of each control's range as its deviation.
+            share of each control's range as its deviation, or if it has none, of 1.
         max_actions: The most draws at a node.
         repeat: For how many steps of the game the search holds a draw. Where one step changes
             little, as in a real-time world, a few make the draws differ by more than luck.
@@ -76,7 +76,7 @@ class DrawnControls(Transform):
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return tuple(f"draw {number + 1}" for number in range(self.widening.max_actions))
+        return tuple(f"draw {number}" for number in range(self.widening.max_actions))
 
     def from_inner(self, state: State) -> Drawing:
         seats = episode.seat(self.env, self.widening.agent)

@@ -141,7 +141,10 @@ class MCTS(Planner):
         others, alone = own_part(self, "others"), _plans_alone(self, env)
         conflicts.require_fit(env, _options(self), self.reuse, others is not None, alone)
         if alone:
-            episode.listed(env, _others(self))
+            try:
+                episode.listed(env, _others(self))
+            except InputError as error:
+                raise InputError(f"In `others`: {error}") from None
         if alone and others is None and env.num_players > 1:
             warnings.warn(
                 f"{env.name} has {joint_actions.obstacle(env)}. So each player plans alone, and "
@@ -260,5 +263,5 @@ def require_room(agent: MCTS, env: Environment, trees: int) -> None:
         actions = (options.widening or Widening()).max_actions
     elif env.simultaneous and not _plans_alone(agent, env):
         actions, tables = actions**env.num_players, env.num_players
-    tables += env.num_players * options.transpositions
+    tables += (env.num_players + 1) * options.transpositions
     nodes.require_room(env, options.capacity, trees, actions * (5 + tables))

@@ -1,7 +1,9 @@
 """The options that don't go with a game, or with each other."""
 
+import math
 from collections.abc import Iterator
 
+from jaxai.core.agent import RandomAgent
 from jaxai.core.environment import Environment
 from jaxai.core.errors import InputError
 from jaxai.core.features import Features
@@ -19,6 +21,7 @@ def require_fit(
     """Refuse the first conflict. In a simultaneous game, each player may plan `alone`."""
     faults = (
         *_with_moves(env, options, reuse, has_others, alone),
+        *_with_ranges(env, options),
         *_with_unknowns(env, options, reuse),
         *_with_sharing(env, options, reuse),
     )
@@ -40,7 +43,7 @@ def _with_moves(
         yield f"In {name} the players take turns, so no control can be held. Leave `repeat` at 1."
     if isinstance(rule, RegretMatching):
         if not env.simultaneous:
-            yield f"RegretMatching is for players who move at once, and {name} has turns. Use UCB1."
+            yield f"RegretMatching needs simultaneous moves, which {name} lacks. Use UCB1."
         elif has_others:
             yield "Against given `others` there is no equilibrium to find. Drop them, or use UCB1."
         elif alone:
@@ -57,6 +60,20 @@ def _with_moves(
         yield f"Gumbel chooses for one player, and {name} has {kind}. Use RegretMatching or PUCT."
     if env.simultaneous and not alone and options.leaves > 1:
         yield f"A virtual loss is for one player, and {name} has {kind}. Leave `leaves` at 1."
+
+
+def _with_ranges(env: Environment, options: Options) -> Iterator[str]:
+    if not isinstance(env.actions, Features):
+        return
+    drawing, evaluator = options.widening and options.widening.agent, options.evaluator
+    for control in env.actions:
+        if math.isfinite(control.high - control.low):
+            continue
+        fault = f"The control {control.name!r} has no range to draw from. Give it one, or set"
+        if drawing is None or type(drawing) is RandomAgent:
+            yield f"{fault} widening=search.Widening(agent) and evaluator=search.Rollouts(agent)."
+        if type(evaluator) is Rollouts and type(evaluator.agent) is RandomAgent:
+            yield f"{fault} evaluator=search.Rollouts(agent) too."
 
 
 def _with_unknowns(env: Environment, options: Options, reuse: bool) -> Iterator[str]:

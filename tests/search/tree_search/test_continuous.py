@@ -125,6 +125,11 @@ def test_mistakes_are_named():
         search.MCTS(4, reuse=True).require_fit(Putt())
     with pytest.raises(InputError, match="widening must be"):
         search.MCTS(4, widening=RandomAgent())
+    free = type("Free", (Putt,), {"actions": Features("stroke")})()
+    with pytest.raises(InputError, match=r"Widening\(agent\) and"):
+        search.MCTS(4).require_fit(free)
+    with pytest.raises(InputError, match=r"Rollouts\(agent\) too"):
+        search.MCTS(4, widening=search.Widening(Steady(1.0))).require_fit(free)
     with pytest.raises(InputError, match="Use mcts"):
         search.minimax(Putt(), KEY, jnp.zeros(2))
 

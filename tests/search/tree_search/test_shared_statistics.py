@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxai
-from jaxai import Features, InputError, envs, search
+from jaxai import Features, InputError, envs, plots, search
 from jaxai.search.tree_search.statistics import graph
 
 KEY, NOUGHTS = jax.random.key(0), envs.make("tic_tac_toe")
@@ -139,6 +139,68 @@ def test_cycles_end_a_simulation_and_leave_the_values_right(capacity):
     if capacity == 16:
         assert (result.action == 2).all() and result.tree[0].main_line() == [2] * 6
         np.testing.assert_allclose(result.value, -(1 - 0.9**6), atol=0.02)
+
+
+class Standoff(jaxai.Environment):
+    """The first mover may cash a half. Each may resign, or pass and hand over a stake."""
+
+    stake: float = 0.0
+
+    actions, features, num_players, max_steps = ("pass", "resign", "cash"), Features("mover"), 2, 50
+    init = staticmethod(lambda key: jnp.array([0, 0, 1]))
+    player = staticmethod(lambda state: state[0])
+    legal = staticmethod(lambda state: jnp.array([True, True, state[2] == 1]))
+    done = staticmethod(lambda state: state[1] == 1)
+    observe = staticmethod(lambda state: jnp.float32(state[:1]))
+
+    def transition(self, state, action, key):
+        won = jnp.array([-self.stake, -1, 0.5])[action] * (1 - 2 * state[0])
+        return jnp.array([1 - state[0], action > 0, 0]), jnp.array([won, -won])
+
+
+@pytest.mark.parametrize(("stake", "discount"), [(0.0, 1.0), (0.0, 0.999), (0.01, 1.0)])
+def test_endless_repetition_is_a_draw(stake, discount):
+    states = jnp.array([[0, 0, 1], [1, 0, 0]]).repeat(8, 0).reshape(2, 8, 3)
+    result = search.mcts(Standoff(stake), KEY, states, 2000, transpositions=True, discount=discount)
+    assert (result.action == np.array([[2], [0]])).all() and abs(result.value[1]).max() < 0.05
+
+
+class Heap(jaxai.Environment):
+    """Take one or two of seven. The state also holds a NaN."""
+
+    actions, features, num_players, max_steps = ("1", "2"), Features("left"), 2, 7
+    init = staticmethod(lambda key: jnp.array([7, 0, jnp.nan]))
+    player = staticmethod(lambda state: jnp.int32(state[1]))
+    done = staticmethod(lambda state: state[0] <= 0)
+    observe = staticmethod(lambda state: state[:1])
+
+    def transition(self, state, action, key):
+        after = jnp.array([jnp.maximum(state[0] - action - 1, 0), 1 - state[1], state[2]])
+        return after, self.done(after) * (1 - 2 * state[1]) * jnp.array([1, -1])
+
+
+def keyed(key):
+    return type("Keyed", (Heap,), {"transposition_key": staticmethod(key)})()
+
+
+@pytest.mark.parametrize("game", [Heap(), keyed(lambda state: state[0])])
+def test_a_position_is_known_despite_a_nan_or_a_key_without_the_mover(game):
+    options = {"transpositions": True, "keep_tree": True, "tree_policy": search.fewest_visits}
+    # Each heap can be met by either player, but for the first two.
+    assert search.mcts(game, KEY, game.init(KEY), 300, **options).tree.size == 2 * 8 - 2
+
+
+@pytest.mark.parametrize("key", [None, "text"])
+def test_a_key_must_hold_arrays(key):
+    with pytest.raises(InputError, match="Return arrays"):
+        search.mcts(keyed(lambda state: key), KEY, Heap().init(KEY), 4, transpositions=True)
+
+
+def test_a_graph_is_drawn_along_its_main_line():
+    tree = search.mcts(Heap(), KEY, Heap().init(KEY), 300, transpositions=True, keep_tree=True).tree
+    dots = plots.search_tree(Heap(), tree).axes[0].collections[1]
+    depths = np.asarray(dots.get_offsets())[:, 1]
+    assert len(depths) == tree.size and depths.max() >= len(tree.main_line())
 
 
 @pytest.mark.slow

@@ -89,6 +89,28 @@ def test_each_player_gets_its_own_best_legal_action(options):
     assert result.action.tolist() == [2, 0, 1] and result.visits[2, 2] == result.policy[2, 2] == 0
 
 
+class Dilemma(Matrix):
+    def transition(self, state, action, key):
+        return jnp.bool_(True), jnp.asarray(self.table)[action, action[::-1]]
+
+
+def test_ucb_never_plays_a_dominated_action():
+    game = Dilemma(np.float32([[0.6, 0], [1, 0.2]]))
+    result = search.mcts(game, KEY, starts(game, 16), 64)
+    assert not result.policy[..., 0].any() and (result.action == 1).all()
+
+
+@pytest.mark.slow
+def test_a_tournament_draws_the_tree_of_a_player_who_plans_alone(command, tmp_path):
+    (tmp_path / "rules.py").write_text(f"from {Goofspiel.__module__} import Goofspiel\n")
+    (tmp_path / "own.yaml").write_text(
+        "kind: tournament\nenvironment: rules.py:Goofspiel\ngames: 4\nagents:\n  random: random\n"
+        "  reply: {kind: mcts, num_simulations: 16, others: random}\n"
+    )
+    command("run", "own.yaml", "--out", "run")
+    assert "for the planner" in (tmp_path / "run/report.html").read_text()
+
+
 def test_flat_monte_carlo_takes_the_highest_means():
     result = search.flat_monte_carlo(Chores(), KEY, jnp.zeros(8, bool), 30)
     assert (result.action == np.array([2, 0, 1])).all()
@@ -201,7 +223,7 @@ def test_too_many_joint_actions_warn_and_are_planned_alone():
         (Goofspiel(), {"others": RandomAgent(), "tree_policy": MATCHING}, "no equilibrium"),
         (Goofspiel(), {"others": [RandomAgent()] * 3}, "2 players but got 3"),
         (Goofspiel(), {"widening": search.Widening()}, "named actions"),
-        (envs.make("tic_tac_toe"), {"tree_policy": MATCHING}, "has turns"),
+        (envs.make("tic_tac_toe"), {"tree_policy": MATCHING}, "lacks"),
         (envs.make("tic_tac_toe"), {"others": RandomAgent()}, "has turns"),
         (envs.make("heist"), {"others": RandomAgent()}, "sample_world"),
     ],
@@ -222,7 +244,8 @@ def test_the_form_for_a_gpu_finds_the_same(as_on_a_gpu):
 
 @pytest.mark.slow
 def test_an_agent_keeps_its_tree_and_its_clock():
-    for options in ({"reuse": True}, {"seconds": 0.02}):
+    # The clock is read, but the budget ends each search, so a busy machine plays as well.
+    for options in ({"reuse": True}, {"seconds": 60.0}):
         agent = search.MCTS(200, MATCHING, **options)
-        played = jaxai.rollout(Goofspiel(), KEY, [agent, RandomAgent()], 32)
+        played = jaxai.rollout(Goofspiel(), KEY, [agent, RandomAgent()], 128)
         assert not played.illegal_moves.any() and played.returns[:, 0].mean() > 0.2

@@ -170,7 +170,9 @@ def _search_tree(env: Environment, key: PRNGKeyArray, name: str, agent: Any) -> 
     limits = {"num_simulations": simulations, "capacity": capacity, "seconds": None}
     kept = agent.replace(**limits, reuse=False, keep_tree=True)
     start = rollout(env, key, RandomAgent(), 1, max_steps=0).final_states
-    tree = jax.tree.map(lambda leaf: leaf[0], plan_batch(env, key, start, kept).tree)
+    trees: Any = plan_batch(env, key, start, kept).tree
+    first = (0,) * trees.size.ndim  # players who plan alone have a tree each
+    tree = jax.tree.map(lambda leaf: leaf[first], trees)
     caption = f"A search by {name} from that game's start. Larger nodes were visited more."
     picture = Picture(plots.search_tree(env, tree), caption)
     return Section("A search tree", [picture, Listing(tree.draw(env, depth=1))])

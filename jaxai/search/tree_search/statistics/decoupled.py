@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from jaxai.core.component import Component
 from jaxai.core.errors import require_within
 from jaxai.core.execution import loops, prng
-from jaxai.core.execution.tables import read, write
+from jaxai.core.execution.tables import read, read_before_writing, write
 from jaxai.search.evaluators import Returns, rescaled
 from jaxai.search.planner import SearchResult
 from jaxai.search.policies import (
@@ -105,11 +105,10 @@ def record(tree: AnyTree, path: Path, returns: Float[Array, "*levels players"]) 
 def match_regrets(game: JointActions, tree: AnyTree, node: Array) -> tuple[AnyTree, Returns]:
     """Update each player's regrets in turn. Also return the node's value under its strategies."""
     assert tree.regrets is not None and tree.strategies is not None
-    tables = tree.regrets, tree.strategies
-    edges, payoffs, before, old = loops.barrier(  # so that the tables can be written in place
-        lambda: (tree.edges(node), _filled_payoffs(tree, node), *(read(t, node) for t in tables)),
-        node >= 0,
+    edges, payoffs = loops.barrier(  # so that the tables can be written in place
+        lambda: (tree.edges(node), _filled_payoffs(tree, node)), node >= 0
     )
+    before, old = read_before_writing((tree.regrets, tree.strategies), node)
     own = [_own_edges(game, edges, payoffs, player) for player in range(game.num_players)]
     regrets = list(before)
     strategies = list(map(_matched, regrets, own))
@@ -133,8 +132,10 @@ def conclusion(
 
     def row(player: int) -> SearchResult:
         own, own_key = _own_edges(game, root, payoffs, player), prng.subkey(key, player)
-        weights, values = jnp.float32(own.visits), own.values
-        if tree.strategies is not None:
+        if tree.strategies is None:
+            explored = _dominated(game, root, payoffs, player)
+            weights, values = jnp.where(explored, 0.0, own.visits), own.values
+        else:
             strategies = read(tree.strategies, Tree.ROOT)
             weights = strategies[player]
             values = jnp.where(own.legal, _against(game, payoffs, list(strategies), player), 0.0)
@@ -154,6 +155,19 @@ def conclusion(
 
     root, payoffs = tree.edges(), _filled_payoffs(tree, Tree.ROOT)
     return jax.tree.map(lambda *rows: jnp.stack(rows), *map(row, range(game.num_players)))
+
+
+def _dominated(
+    game: JointActions, edges: Edges, payoffs: Payoffs, player: int
+) -> Bool[Array, " actions"]:
+    """Return the actions that did worse than some other against every choice of the others."""
+
+    def table(entries: Array) -> Array:
+        return jnp.moveaxis(entries.reshape(game.shape), player, 0).reshape(game.shape[0], -1)
+
+    means = table(jnp.where(edges.visits > 0, payoffs[:, player], jnp.nan))
+    legal = table(edges.legal)
+    return ((means[:, None] > means) | ~legal).all(2).any(0)
 
 
 def _own_edges(game: JointActions, edges: Edges, payoffs: Payoffs, player: int) -> Edges:

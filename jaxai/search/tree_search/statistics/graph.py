@@ -15,6 +15,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from jaxai.core import pytrees
 from jaxai.core.environment import Environment, State
+from jaxai.core.errors import InputError, quote
 from jaxai.core.execution import loops, packing, prng
 from jaxai.core.execution.tables import read, read_before_writing, write
 from jaxai.search.evaluators import Returns
@@ -28,6 +29,8 @@ from jaxai.search.tree_search.paths import Path, own_share
 Index = Int[Array, ""]
 Flag = Bool[Array, ""]
 
+_ROUNDING = 1e-5
+
 
 class Graph(GrowingTree):
     """A tree in which a node may have several parents. `parent` holds the first.
@@ -36,6 +39,8 @@ class Graph(GrowingTree):
         returns: Each player's return from a node on.
         first_returns: The evaluator's answer there.
         paid: An edge's rewards. If there was no room for its child, its mean returns.
+        repetitions: How many of an edge's visits closed a cycle that pays nothing. Each counts as
+            a draw, since values that came only from each other could be anything.
         buckets: The latest node of each hash, as the head of a list.
         chain: The node before it with the same hash, or `NONE`.
         last_entered: The last simulation to pass through a node, which shows a cycle.
@@ -47,6 +52,7 @@ class Graph(GrowingTree):
     returns: Float[Array, "nodes players"]
     first_returns: Float[Array, "nodes players"]
     paid: Float[Array, "nodes actions players"]
+    repetitions: Int[Array, "nodes actions"]
     buckets: Int[Array, " nodes"]
     chain: Int[Array, " nodes"]
     last_entered: Int[Array, " nodes"]
@@ -62,6 +68,7 @@ def begin(env: Environment, tree: GrowingTree) -> Graph:
         returns=zeros,
         first_returns=zeros,
         paid=jnp.zeros((*tree.values.shape, env.num_players), jnp.float32),
+        repetitions=jnp.zeros_like(tree.visits),
         buckets=write(none, Tree.ROOT, _bucket(env, tree, tree.state())),
         chain=none,
         last_entered=none,
@@ -169,6 +176,10 @@ def backpropagate(
         proof = jnp.where(env.done(leaf.state), jnp.zeros_like(returns), jnp.nan)
         graph = graph.replace(exact_returns=write(graph.exact_returns, proof, leaf.row))
 
+    at = jnp.where(wanted & _repeats_for_nothing(graph, edge, discount), edge.node, spare)
+    repeated = read(graph.repetitions, at, edge.action) + 1
+    graph = graph.replace(repetitions=write(graph.repetitions, repeated, at, edge.action))
+
     def rise(graph: Graph) -> Graph:
         depth = jnp.maximum(graph.depth - 1, 0)
         node, action = read(graph.path, depth)
@@ -179,11 +190,33 @@ def backpropagate(
     return lax.while_loop(lambda graph: loops.any_item(graph.depth > 0), rise, graph)
 
 
+def _repeats_for_nothing(graph: Graph, edge: Edge, discount: ArrayLike) -> Flag:
+    """Return whether the last edge closes a cycle that would pay nothing if it went on for ever."""
+
+    def add(now: tuple[Index, Flag, Array, Array]) -> tuple[Index, Flag, Array, Array]:
+        depth, _, total, size = now
+        node, action = read(graph.path, jnp.maximum(depth, 0))
+        paid = read(graph.paid, node, action)
+        return depth - 1, (node != edge.child) & (depth > 0), total + paid, size + abs(paid)
+
+    entered = read(graph.last_entered, jnp.maximum(edge.child, 0))
+    closes = (edge.child >= 0) & (entered == read(graph.last_entered, Tree.ROOT))
+    zeros = jnp.zeros(graph.paid.shape[-1], jnp.float32)
+    start = (graph.depth - 1, closes, zeros, zeros)
+    *_, total, size = lax.while_loop(lambda now: now[1], add, start)
+    # Under a discount, rewards of opposite signs don't cancel.
+    return closes & jnp.where(discount == 1, abs(total) <= _ROUNDING * size, size == 0).all()
+
+
 def _refreshed(env: Environment, graph: Graph, node: Index, discount: ArrayLike) -> Graph:
     """Bring a node's values up to date with its children's."""
-    children, visits = read_before_writing((graph.children, graph.visits), node)
+    tables = (graph.children, graph.visits, graph.repetitions)
+    children, visits, repetitions = read_before_writing(tables, node)
     linked, rows = children >= 0, jnp.maximum(children, 0)
-    below = jnp.where(linked[:, None], read(graph.returns, rows), 0.0)
+    going_on = 1 - repetitions / jnp.maximum(visits, 1)
+    if graph.exact_returns is not None:
+        going_on = jnp.where(jnp.isnan(read(graph.exact_returns, rows)[:, 0]), going_on, 1.0)
+    below = jnp.where(linked[:, None], going_on[:, None] * read(graph.returns, rows), 0.0)
     payoffs = jnp.where(visits[:, None] > 0, read(graph.paid, node) + discount * below, 0.0)
     values = own_share(payoffs, read(graph.player, node))
     total = read(graph.first_returns, node) + (visits[:, None] * payoffs).sum(0)
@@ -207,7 +240,8 @@ def _find(env: Environment, graph: Graph, state: State) -> Index:
 
     def differs(node: Index) -> Flag:
         held = jax.tree.leaves(_position(env, graph.state(jnp.maximum(node, 0))))
-        unequal = [(a != b).any() for a, b in zip(held, sought, strict=True)]
+        pairs = zip(held, sought, strict=True)
+        unequal = [((a != b) & ((a == a) | (b == b))).any() for a, b in pairs]  # NaN is like NaN
         return (node >= 0) & jnp.stack(unequal).any()
 
     first = read(graph.buckets, _bucket(env, graph, state))
@@ -219,5 +253,9 @@ def _bucket(env: Environment, tree: Tree, state: State) -> Index:
 
 
 def _position(env: Environment, state: State) -> PyTree:
-    own = getattr(env, "transposition_key", None)
-    return jax.tree.map(jnp.asarray, state if own is None else own(state))
+    if (own := getattr(env, "transposition_key", None)) is None:
+        return jax.tree.map(jnp.asarray, state)
+    leaves = jax.tree.leaves(key := own(state))
+    if not leaves or any(isinstance(leaf, str | bytes) for leaf in leaves):
+        raise InputError(f"{env.name}.transposition_key gives {quote(key)}. Return arrays.")
+    return list(map(jnp.asarray, [*leaves, env.player(state)]))

@@ -108,15 +108,3 @@ def budgets() -> None:
             found = search.exploitability(envs.make(name), agent, samples=samples)
             rows.append([name, f"{size:,}", f"{samples:,}", f"{found:.3f}"])
     timing.print_table(["Game", "Simulations", "Samples", "Exploitability"], rows)
-
-
-def main() -> None:
-    """Run the parts that the command line names, or else all."""
-    jaxai.use_all_cores()
-    timing.print_setting("open_spiel")
-    for part in timing.chosen({"speed": speed, "bias": bias, "budgets": budgets}):
-        part()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,1 +1,0 @@
-"""CFR+ and exploitability in poker, against OpenSpiel."""
