@@ -53,7 +53,7 @@ class Widening(Component):
         require_within("scale", self.scale, 0, math.inf)
         require_within("exponent", self.exponent, 0, 1)
 
-    def drawn(self, visits: Int[Array, ""]) -> Bool[Array, " actions"]:
+    def _drawn(self, visits: Int[Array, ""]) -> Bool[Array, " actions"]:
         """Return which draws a node with so many visits has."""
         count = jnp.float32(self.scale) * (visits + 1.0) ** jnp.float32(self.exponent)
         return jnp.arange(self.max_actions) < jnp.maximum(count, 1)

@@ -102,7 +102,7 @@ class ActionSelection:
         if self.normalise:
             edges = normalised(edges, _estimate(tree, node))
         if isinstance(self.env, DrawnControls):
-            drawn = self.env.widening.drawn(edges.visits.sum())
+            drawn = self.env.widening._drawn(edges.visits.sum())
             edges = edges._replace(legal=edges.legal & drawn, priors=rescaled(edges.priors, drawn))
         return self._allowed(tree, node, edges)
 
