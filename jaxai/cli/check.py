@@ -33,7 +33,8 @@ def check_game(
         print(f"\nRandom play, {speed.EPISODES} episodes at once")
         _print(speed.of_episodes(env), "steps")
         if env.simultaneous or not isinstance(env.actions, tuple):
-            return  # a search's speed there is mostly that of the episodes above
+            print("\nA search here spends most of its time on such steps, so none is timed.")
+            return
         try:
             search.MCTS(speed.SIMULATIONS).require_fit(env)
         except InputError as error:

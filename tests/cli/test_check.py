@@ -76,8 +76,8 @@ def test_every_fault_of_a_stage_is_listed(check):
 
 
 @pytest.mark.slow
-def test_a_game_that_cannot_be_searched_is_still_timed(check):
+def test_a_continuous_game_is_timed_without_a_search(check):
     done = check("double_pole")
     assert done.status == 0
     assert "steps a second" in done.out
-    assert "its actions are continuous" in done.out
+    assert "none is timed" in done.out

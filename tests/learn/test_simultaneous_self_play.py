@@ -30,6 +30,7 @@ def test_the_default_self_play_learns_a_mixed_equilibrium():
     np.testing.assert_allclose(returns, 0, atol=0.1)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_trained_network_makes_a_small_search_stronger():
     game, rule = Goofspiel(5, shuffled=True), search.RegretMatching()

@@ -139,6 +139,7 @@ def test_a_fen_gives_the_state_that_its_moves_do():
             break
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_fens_history_starts_with_it():
     game = wrapped()
@@ -162,6 +163,7 @@ def test_indices_still_parse_alone_or_among_written_moves():
         game.parse("f2f3/e7e5/g2g4/d8h4/a2a3")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_gardners_moves_do_what_their_names_say():
     game, choose, promoted = wrapped("gardner_chess"), random.Random(0).choice, set()
@@ -201,6 +203,7 @@ def test_spaced_moves_in_a_file_are_not_cut_to_the_first(tmp_path, line):
         read_positions(path, wrapped())
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_search_prints_mates_for_both_colours(command, tmp_path):
     mates = {
@@ -213,6 +216,7 @@ def test_search_prints_mates_for_both_colours(command, tmp_path):
     assert done.out.splitlines()[1:] == [f"{key},{move},1.0" for key, move in mates.items()]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_traces_and_replays_name_the_moves():
     game, agents = wrapped("gardner_chess"), [search.Minimax(depth=1), RandomAgent()]

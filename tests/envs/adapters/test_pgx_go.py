@@ -61,6 +61,7 @@ def test_points_are_read_in_any_case_and_indices_still_are(game):
     assert plots.state(game, state).axes[0].get_title() == lines[-1]
 
 
+@pytest.mark.slow
 def test_a_finished_board_names_the_winner_by_colour_and_id(game):
     black = int(game.player(game.parse("start")))
     # On an empty board White wins by komi, and a lone stone owns all 81 points.

@@ -68,6 +68,7 @@ def test_searches_go_by_what_the_mover_sees(plan):
     assert abs(values[0, QUEEN, 0, BET]) < 4 * 2 / 256**0.5
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_the_command_line_reaches_it_through_a_function(command, tmp_path):
     (tmp_path / "cards.py").write_text(f"from {__name__} import poker\n")

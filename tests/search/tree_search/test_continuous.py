@@ -51,6 +51,7 @@ def test_a_tree_finds_the_stroke_that_flat_monte_carlo_misses():
     assert flat.value.mean() < -0.55  # at best 0.625 short, on average
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scale", "exponent"), [(1.0, 0.5), (2.0, 0.25), (0.0, 0.5), (99.0, 0.0)])
 def test_a_node_has_as_many_draws_as_its_visits_allow(scale, exponent):
     widening = search.Widening(max_actions=12, scale=scale, exponent=exponent)
@@ -73,6 +74,7 @@ def test_the_result_holds_the_controls_that_were_played_in_the_tree():
     assert np.isnan(search.mcts(game, KEY, jnp.array([0.0, 2]), 110, keep_tree=True).action)
 
 
+@pytest.mark.slow
 def test_an_agent_gives_the_first_draw_and_the_centre_of_the_others():
     widening = search.Widening(Steady(0.2), noise=0.05, max_actions=256)
     controls = search.mcts(Putt(), KEY, jnp.zeros(2), 1, widening=widening).controls[:, 0]
@@ -89,6 +91,7 @@ class Cruise(Putt):
         return state + jnp.array([0, 0.4]), action
 
 
+@pytest.mark.slow
 def test_a_held_control_is_discounted_at_each_step():
     game, agent = Cruise(), Steady(1.0)
     options = {"discount": 0.5, "evaluator": search.Rollouts(agent)}
@@ -110,6 +113,7 @@ class Guess(jaxai.Environment):
         return jnp.bool_(True), -abs(action - action[::-1] / 2)[:, 0]
 
 
+@pytest.mark.slow
 def test_each_player_steers_against_the_given_others():
     others, wide = [Steady(1.0), Steady(0.4)], search.Widening(max_actions=200, scale=200.0)
     result = search.mcts(Guess(), KEY, jnp.bool_(False), 200, others=others, widening=wide)
@@ -134,6 +138,7 @@ def test_mistakes_are_named():
         search.minimax(Putt(), KEY, jnp.zeros(2))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
@@ -152,6 +157,7 @@ def test_a_planner_is_distilled_into_rules():
     assert jaxai.rollout(Putt(), KEY, tree, 1).returns.item() > -0.15  # random play averages -1.5
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_a_planner_balances_two_poles_for_longer_than_random_play():
     game = envs.make("double_pole", max_steps=200)

@@ -35,6 +35,7 @@ def test_amaf_statistics_are_those_of_the_games_played():
     np.testing.assert_allclose(tree.amaf_values[0], totals / counts, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps", "moves"), [(0, 1), (3, 2), (4, 3)])
 def test_random_rollouts_count_only_the_movers_moves_up_to_their_end(steps, moves):
     game, evaluator = envs.make("hex", size=4), search.Rollouts(max_steps=steps)
@@ -69,6 +70,7 @@ def test_a_graph_holds_no_position_twice(game):
     assert [row.tobytes() for row in after] == [held[n] for n in tree.children[parents, actions]]
 
 
+@pytest.mark.slow
 def test_colliding_hashes_change_nothing(monkeypatch):
     def grown():
         jax.clear_caches()
@@ -158,6 +160,7 @@ class Standoff(jaxai.Environment):
         return jnp.array([1 - state[0], action > 0, 0]), jnp.array([won, -won])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stake", "discount"), [(0.0, 1.0), (0.0, 0.999), (0.01, 1.0)])
 def test_endless_repetition_is_a_draw(stake, discount):
     states = jnp.array([[0, 0, 1], [1, 0, 0]]).repeat(8, 0).reshape(2, 8, 3)
@@ -183,6 +186,7 @@ def keyed(key):
     return type("Keyed", (Heap,), {"transposition_key": staticmethod(key)})()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [Heap(), keyed(lambda state: state[0])])
 def test_a_position_is_known_despite_a_nan_or_a_key_without_the_mover(game):
     options = {"transpositions": True, "keep_tree": True, "tree_policy": search.fewest_visits}
@@ -196,6 +200,7 @@ def test_a_key_must_hold_arrays(key):
         search.mcts(keyed(lambda state: key), KEY, Heap().init(KEY), 4, transpositions=True)
 
 
+@pytest.mark.slow
 def test_a_graph_is_drawn_along_its_main_line():
     tree = search.mcts(Heap(), KEY, Heap().init(KEY), 300, transpositions=True, keep_tree=True).tree
     dots = plots.search_tree(Heap(), tree).axes[0].collections[1]

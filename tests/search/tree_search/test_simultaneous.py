@@ -32,6 +32,7 @@ def test_regret_matching_solves_biased_rock_paper_scissors():
     assert (result.visits.sum(-1) == 1024).all()
 
 
+@pytest.mark.slow
 def test_regret_matching_solves_seeded_matrices():
     tables = np.random.default_rng(0).normal(size=(12, 5, 5)).astype(np.float32)
 
@@ -44,6 +45,7 @@ def test_regret_matching_solves_seeded_matrices():
         np.testing.assert_allclose(value, np.array([1, -1]) * game_value(table), atol=0.01)
 
 
+@pytest.mark.slow
 def test_each_agent_samples_its_own_row_apart():
     played = jaxai.rollout(Matrix(BIASED), KEY, search.MCTS(128, MATCHING), 2000, record=True)
     actions = np.asarray(played.steps.action[:, 0])
@@ -76,6 +78,7 @@ class Chores(jaxai.Environment):
         return jnp.bool_(True), pay[jnp.arange(3), action]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -159,6 +162,7 @@ def test_a_tree_names_joint_actions_and_can_be_reused():
     assert over.action.tolist() == [-1, -1]
 
 
+@pytest.mark.slow
 def test_an_evaluator_gives_priors_for_each_player():
     game, priors = Matrix(BIASED * 0), jnp.array([[0.98, 0.01, 0.01], [0.01, 0.01, 0.98]])
 
@@ -197,6 +201,7 @@ def test_a_player_answers_the_given_others():
     np.testing.assert_allclose(result.values, BIASED[:, [1, 0]].T, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_others_remember_within_a_search():
     # Against 4, 3, 2, 1 the only way to win is to give up the first prize for a 1 or a 2.
     game = Goofspiel()
@@ -204,6 +209,7 @@ def test_the_others_remember_within_a_search():
     assert (result.action < 2).all() and (result.value > 0.9).all()
 
 
+@pytest.mark.slow
 def test_too_many_joint_actions_warn_and_are_planned_alone():
     arena, agent = envs.make("raven_arena"), search.MCTS(2, evaluator=search.Rollouts(max_steps=1))
     with pytest.warns(UserWarning, match="too many to combine.*`others`"):
@@ -242,6 +248,7 @@ def test_the_form_for_a_gpu_finds_the_same(as_on_a_gpu):
             assert (result.policy[..., 2] > 0.9).all() and (abs(result.value) < 0.1).all()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.slow
 def test_an_agent_keeps_its_tree_and_its_clock():
     # The clock is read, but the budget ends each search, so a busy machine plays as well.
