@@ -54,6 +54,7 @@ INTERNAL = {
 BUILT_BY_JAXAI = {
     *(jaxai.Episodes, evolve.Result, evolve.Space, fuzzy.Tunable, lab.Run, trees.DecisionTree),
     *(jaxai.search.SearchResult, jaxai.search.Tree, jaxai.search.ValueTable, lab.Job),
+    jaxai.search.PolicyTable,
 }
 
 # Classes that users meet in results, and needn't name.

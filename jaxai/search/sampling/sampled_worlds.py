@@ -21,6 +21,7 @@ from jaxai.search.planner import (
     require_turns,
     with_faults,
 )
+from jaxai.search.transforms.base import forwarded
 
 MOST_WORLDS = 1 << 20
 
@@ -108,23 +109,19 @@ class _Moment(NamedTuple):
     step: Int[Array, ""]
 
 
-def _forwarded(name: str) -> Any:
-    return property(lambda self: getattr(self.env, name))
-
-
 class _Revealed(Environment):
     """A game with nothing hidden, in which each step's luck is the same whatever is played."""
 
     env: Environment
     luck: UInt32[Array, "2"]
 
-    name = _forwarded("name")
-    actions = _forwarded("actions")
-    features = _forwarded("features")
-    max_steps = _forwarded("max_steps")
-    num_players = _forwarded("num_players")
-    teams = _forwarded("teams")
-    return_range = _forwarded("return_range")
+    name = forwarded("name")
+    actions = forwarded("actions")
+    features = forwarded("features")
+    max_steps = forwarded("max_steps")
+    num_players = forwarded("num_players")
+    teams = forwarded("teams")
+    return_range = forwarded("return_range")
 
     def init(self, key: PRNGKeyArray) -> _Moment:
         return _Moment(self.env.init(key), jnp.int32(0))
